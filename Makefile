@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint layout
+
+demo: $(INSTALLED)
+	$(BIN)/skyglean demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED) layout
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd .layout && PYTHONPATH=. $(BIN)/mypy --config-file ../pyproject.toml -p skyglean
+	cd .layout && $(BIN)/lint-imports --config ../pyproject.toml
+
+# mypy and import-linter cannot follow setuptools' package-dir, so give them the installed shape.
+layout:
+	mkdir -p .layout/skyglean
+	find .layout/skyglean -type l -delete
+	ln -s $(addprefix ../../,$(wildcard skyglean/*.py) skyglean/commands workers webapp ml sky) .layout/skyglean
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Features, rankers, classifiers and their evaluation: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Astronomy: file formats, the dataset store, stamp rendering, orbits and simulation."""

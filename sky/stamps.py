@@ -1,0 +1,44 @@
+"""A stamp: one candidate's pixels as delivered, in named channels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+GREY = ("grey",)
+RGB = ("red", "green", "blue")
+TRIPLET = ("science", "template", "difference")
+COADD_PREFIX = "coadd_"
+EPOCH_PREFIX = "epoch_"
+
+
+@dataclass(frozen=True, eq=False)
+class Stamp:
+    """Pixels of shape (channel, y, x), with row 0 at the bottom of the screen, as in FITS.
+
+    Measured pixels are float32, NaN where blank. Pictures that were stretched for display (PNG,
+    JPEG) are uint8, with the channels `GREY` or `RGB`.
+
+    Other channel names say what the planes are: members of `TRIPLET`; `coadd_<kind>` and
+    `epoch_<n>` (from 1, in time order) for a shift-and-stack candidate; anything else is a band.
+
+    `wcs` holds the FITS cards of a two-axis celestial WCS for exactly these pixels.
+    """
+
+    pixels: NDArray[Any]
+    channels: tuple[str, ...]
+    wcs: str | None = None
+
+    @property
+    def is_picture(self) -> bool:
+        return self.pixels.dtype.kind == "u"
+
+    @property
+    def epochs(self) -> list[int]:
+        """Indices of the single-epoch channels."""
+        return [i for i, name in enumerate(self.channels) if name.startswith(EPOCH_PREFIX)]
+
+    @property
+    def stills(self) -> list[int]:
+        """Indices of every other channel."""
+        return [i for i, name in enumerate(self.channels) if not name.startswith(EPOCH_PREFIX)]

@@ -1,0 +1,1 @@
+"""Celery workers: claim a job, call `ml` or `sky`, record the result."""
