@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 GREY = ("grey",)
@@ -42,3 +43,19 @@ class Stamp:
     def stills(self) -> list[int]:
         """Indices of every other channel."""
         return [i for i, name in enumerate(self.channels) if not name.startswith(EPOCH_PREFIX)]
+
+    @property
+    def is_bands(self) -> bool:
+        """Whether the channels show the same sky in different light, and so can be blended."""
+        prefixes = (COADD_PREFIX, EPOCH_PREFIX)
+        return not any(name in TRIPLET or name.startswith(prefixes) for name in self.channels)
+
+
+def blend_to_rgb(bands: NDArray[Any]) -> NDArray[Any]:
+    """Average bands (..., band, y, x), listed from blue to red, into red, green and blue."""
+    count = bands.shape[-3]
+    if count < 3:
+        groups = [np.array([0]), np.arange(count), np.array([count - 1])]
+    else:
+        groups = np.array_split(np.arange(count), 3)
+    return np.stack([bands[..., group, :, :].mean(axis=-3) for group in groups[::-1]], axis=-3)

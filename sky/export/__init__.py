@@ -1,0 +1,1 @@
+"""Write candidates in the forms that other tools read."""

@@ -1,0 +1,62 @@
+"""Read a dataset's candidates by row number."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from skyglean.sky.stamps import Stamp
+from skyglean.sky.store import columns
+from skyglean.sky.store.batch import Manifest, Shard
+
+
+class Store:
+    """Batches read as one. Rows count on from batch to batch, so a row's number never changes."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.folders = tuple(folders)
+        manifests = [Manifest.load(folder) for folder in folders]
+        self.channels = tuple(dict.fromkeys(name for m in manifests for name in m.channels))
+        self.shards = [
+            Shard(folder, number)
+            for folder, manifest in zip(folders, manifests, strict=True)
+            for number in range(len(manifest.shard_rows))
+        ]
+        self.starts = np.cumsum([0, *(rows for m in manifests for rows in m.shard_rows)])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def catalogue(self) -> pa.Table:
+        return columns.stack([shard.catalogue for shard in self.shards])
+
+    def ids(self, rows: Iterable[int]) -> list[str]:
+        return columns.take(self.catalogue.select(["id"]), rows)["id"].to_pylist()
+
+    def rows_of(self, ids: Sequence[str] | pa.ChunkedArray) -> NDArray[np.int64]:
+        """The row of each id, or -1 where the dataset lacks it."""
+        wanted = ids if isinstance(ids, pa.ChunkedArray) else pa.array(ids, pa.string())
+        # Hash the ids asked for, which are usually far fewer than the dataset's.
+        known = self.catalogue["id"]
+        rows = np.flatnonzero(pc.is_in(known, wanted).to_numpy())
+        places = pc.index_in(wanted, known.take(rows)).fill_null(-1)
+        return np.append(rows, -1)[np.asarray(places)]
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """A numeric column, with NaN for every value that is missing."""
+        if column not in self.catalogue.column_names:
+            return np.full(len(self), np.nan)
+        return self.catalogue[column].cast(pa.float64(), safe=False).to_numpy()
+
+    def stamp(self, row: int) -> Stamp | None:
+        number = int(self.starts.searchsorted(row, side="right")) - 1
+        return self.shards[number].stamp(int(row - self.starts[number]))
+
+    def features(self, name: str) -> NDArray[np.float32]:
+        """A feature set, of shape (row, component)."""
+        return np.concatenate([shard.features(name) for shard in self.shards])
