@@ -1,0 +1,139 @@
+"""Two-body motion of many orbits at once, in au and days, on ICRS axes."""
+
+from dataclasses import dataclass
+from math import factorial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, length
+
+GM_SUN = 2.959122082841e-4  # au³ / day².
+GM_SOLAR_SYSTEM = GM_SUN * 1.00134184
+# Within this distance a body circles the Sun; beyond it, the Sun and planets act as one mass.
+HELIOCENTRIC_WITHIN_AU = 8.0
+
+
+def central_gm(heliocentric: NDArray[np.bool_]) -> Floats:
+    return np.where(heliocentric, GM_SUN, GM_SOLAR_SYSTEM)
+
+
+class Lagrange(NamedTuple):
+    """A later position is f r₀ + g v₀, and a later velocity is f_dot r₀ + g_dot v₀."""
+
+    f: Floats
+    g: Floats
+    f_dot: Floats
+    g_dot: Floats
+
+
+def lagrange(position: Floats, velocity: Floats, gm: Floats, days: ArrayLike) -> Lagrange:
+    """Solve Kepler's equation in the universal anomaly s, for ds = dt / r, on any conic."""
+    r0 = length(position)
+    r0_dot = np.einsum("...i,...i", position, velocity)  # dr / ds.
+    binding = 2 * gm / r0 - np.einsum("...i,...i", velocity, velocity)  # GM / a.
+    r0_ddot = gm - binding * r0
+    s = np.asarray(days) / r0
+    s = np.where(binding * s * s > 1, days * binding / gm, s)  # Over long spans r averages a.
+    for _ in range(50):
+        c2, c3 = _stumpff(binding * s * s)
+        g2, g3 = s * s * c2, s * s * s * c3
+        g1 = s - binding * g3
+        r = r0 + r0_dot * g1 + r0_ddot * g2
+        late = r0 * g1 + r0_dot * g2 + gm * g3 - days
+        if np.abs(late).max(initial=0) < 1e-8:
+            break
+        # Laguerre's step, which converges from starts where Newton's does not.
+        r_dot = r0_dot * (1 - binding * g2) + r0_ddot * g1
+        s = s - 5 * late / (r + np.sqrt(np.abs(16 * r * r - 20 * late * r_dot)))
+    return Lagrange(1 - gm / r0 * g2, days - gm * g3, -gm / r0 * g1 / r, 1 - gm * g2 / r)
+
+
+def _stumpff(z: Floats) -> tuple[Floats, Floats]:
+    """Return c₂(z) and c₃(z), from their series at a small z / 4ⁿ and n angle doublings."""
+    doublings = int(np.ceil(np.log2(max(np.abs(z).max(initial=0) / 0.01, 1)) / 2))
+    z = z / 4**doublings
+    c2, c3 = (
+        1 / factorial(k) - z * (1 / factorial(k + 2) - z * (1 / factorial(k + 4) - z / last))
+        for k, last in ((2, factorial(8)), (3, factorial(9)))
+    )
+    for _ in range(doublings):
+        c1 = 1 - z * c3
+        c2, c3, z = c1 * c1 / 2, (c2 + (1 - z * c2) * c3) / 4, 4 * z
+    return c2, c3
+
+
+@dataclass(frozen=True, eq=False)
+class Orbits:
+    """States of shape (n, 3) at one epoch, each about the Sun or about the barycentre."""
+
+    mjd_tdb: float
+    position_au: Floats
+    velocity_au_per_day: Floats
+    heliocentric: NDArray[np.bool_]
+
+    @classmethod
+    def from_elements(
+        cls,
+        mjd_tdb: float,
+        *,
+        a_au: ArrayLike,
+        e: ArrayLike,
+        inclination_deg: ArrayLike,
+        node_deg: ArrayLike,
+        perihelion_deg: ArrayLike,
+        mean_anomaly_deg: ArrayLike,
+    ) -> Self:
+        """Build ellipses from ecliptic elements. `perihelion_deg` is measured from the node."""
+        angles = map(np.radians, (inclination_deg, node_deg, perihelion_deg, mean_anomaly_deg))
+        a, ecc, tilt, node, argument, anomaly = np.broadcast_arrays(np.atleast_1d(a_au), e, *angles)
+        to_node = np.stack([np.cos(node), np.sin(node), np.zeros_like(node)]).T
+        to_apex = np.stack([-np.sin(node), np.cos(node), np.tan(tilt)]).T * np.cos(tilt)[:, None]
+        cos, sin = np.cos(argument)[:, None], np.sin(argument)[:, None]
+        heliocentric = a < HELIOCENTRIC_WITHIN_AU
+        gm, q = central_gm(heliocentric), a * (1 - ecc)
+        position = q[:, None] * (cos * to_node + sin * to_apex)
+        velocity = np.sqrt(gm * (1 + ecc) / q)[:, None] * (cos * to_apex - sin * to_node)
+        at_perihelion = cls(mjd_tdb, position @ ECLIPTIC, velocity @ ECLIPTIC, heliocentric)
+        return cls(mjd_tdb, *at_perihelion.after(anomaly * np.sqrt(a**3 / gm)), heliocentric)
+
+    def __len__(self) -> int:
+        return len(self.position_au)
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
+        states = self.position_au[rows], self.velocity_au_per_day[rows]
+        return type(self)(self.mjd_tdb, *states, self.heliocentric[rows])
+
+    def after(self, days: ArrayLike) -> tuple[Floats, Floats]:
+        """Return positions and velocities, (..., n, 3), for `days` that broadcast against (n,)."""
+        r, v = self.position_au, self.velocity_au_per_day
+        f, g, f_dot, g_dot = (c[..., None] for c in lagrange(r, v, self.gm, days))
+        return f * r + g * v, f_dot * r + g_dot * v
+
+    @property
+    def gm(self) -> Floats:
+        return central_gm(self.heliocentric)
+
+    @property
+    def distance_au(self) -> Floats:
+        return length(self.position_au)
+
+    @property
+    def a_au(self) -> Floats:
+        """The semi-major axis, which is negative for an unbound orbit."""
+        return 1 / (2 / self.distance_au - length(self.velocity_au_per_day) ** 2 / self.gm)
+
+    @property
+    def e(self) -> Floats:
+        return np.sqrt(np.abs(1 - length(self._momentum) ** 2 / (self.gm * self.a_au)))
+
+    @property
+    def inclination_deg(self) -> Floats:
+        """To the J2000 ecliptic."""
+        x, y, z = ECLIPTIC @ self._momentum.T
+        return np.degrees(np.arctan2(np.hypot(x, y), z))
+
+    @property
+    def _momentum(self) -> Floats:
+        return np.cross(self.position_au, self.velocity_au_per_day)
