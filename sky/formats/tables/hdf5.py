@@ -1,0 +1,39 @@
+"""Tables that astropy or h5py saved as one compound HDF5 dataset."""
+
+from collections.abc import Iterator
+
+import h5py
+import pyarrow as pa
+
+from skyglean.sky.formats.damage import Unreadable
+from skyglean.sky.formats.files import File
+from skyglean.sky.formats.hdf5 import datasets
+from skyglean.sky.formats.tables.table import (
+    Request,
+    Table,
+    astropy_header,
+    from_numpy,
+    spans,
+    with_units,
+)
+
+
+def open_hdf5_table(file: File, request: Request) -> Table:
+    with h5py.File(file.path) as root:
+        held = datasets(root)
+        paths = [path for path, dataset in held.items() if dataset.dtype.names]
+        if not paths:
+            raise Unreadable(file.name, "The HDF5 file holds neither stamps nor a table")
+        path = request.extension if request.extension in paths else paths[0]
+        yaml = held.get(f"{path}.__table_column_meta__", ())
+        units, meta = astropy_header([line.decode() for line in yaml])
+        rows, dtype, meta = len(held[path]), held[path].dtype, dict(held[path].attrs) | meta
+
+    def read() -> Iterator[pa.Table]:
+        with h5py.File(file.path) as root:
+            for span in spans(rows, dtype.itemsize):
+                data = root[path][span]
+                columns = {name: from_numpy(data[name]) for name in dtype.names}
+                yield with_units(pa.table(columns), units)
+
+    return Table(file, "hdf5-table", rows, read, meta)

@@ -1,0 +1,72 @@
+"""Times as MJD in UTC, with NaN for any that cannot be right."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import erfa
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from skyglean.sky.formats.angles import Floats, floats
+
+SECONDS_PER_DAY = 86_400
+_LAST_MJD = 100_000  # In the year 2132.
+_MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
+_UNIX_MJD = 40_587
+
+
+def mjd_utc(days: ArrayLike, scale: str = "utc") -> Floats:
+    """Convert JD or MJD, told apart by size, in UTC, TAI or TT."""
+    days = np.asarray(days, np.float64)
+    mjd = np.where(days > erfa.DJM0, days - erfa.DJM0, days)
+    possible = (mjd > 0) & (mjd < _LAST_MJD)
+    if scale in ("tai", "tt"):
+        tai = np.where(possible, mjd, 0) - (scale == "tt") * erfa.TTMTAI / SECONDS_PER_DAY
+        # ERFA, not astropy's Time, which may go online for leap seconds.
+        day, fraction, _ = erfa.ufunc.taiutc(erfa.DJM0, tai)
+        mjd = day - erfa.DJM0 + fraction
+    return np.where(possible, mjd, np.nan)
+
+
+def column_mjd(column: pa.ChunkedArray, scale: str) -> Floats:
+    """Convert a column of JD, MJD, timestamps or ISO dates."""
+    if pa.types.is_temporal(column.type):
+        microseconds = floats(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64()))
+        return mjd_utc(microseconds / 1e6 / SECONDS_PER_DAY + _UNIX_MJD, scale)
+    if not pa.types.is_string(column.type):
+        return mjd_utc(floats(column), scale)
+    distinct = pc.unique(column)
+    days = np.array([_days(text or "") for text in distinct.to_pylist()])
+    return mjd_utc(days[np.asarray(pc.index_in(column, distinct))], scale)
+
+
+def header_mjd(header: Mapping[str, Any]) -> float:
+    """Return an exposure's middle. A date without a time of day gives NaN."""
+    half = np.nan_to_num(_days(header.get("EXPTIME", ""))) / 2 / SECONDS_PER_DAY
+    date = str(header.get("DATE-OBS", ""))
+    if len(date) == len("2000-01-01"):
+        date += f"T{header.get('TIME-OBS', header.get('UT', '?'))}"
+    middles = [header.get(card, "") for card in ("MJD-AVG", "MJD-MID", "EXPMID", "DATE-AVG")]
+    starts = [header.get(card, "") for card in ("MJD-BEG", "EXPSTART", "MJD-OBS", "OBSMJD")]
+    guesses = [
+        *map(_days, middles),
+        *(_days(start) + half for start in starts),
+        _days(date) + half if "T" in date else np.nan,
+        _days(header.get("MJD", "")),
+    ]
+    times = mjd_utc(guesses, str(header.get("TIMESYS", "utc")).lower())
+    return next((float(time) for time in times if np.isfinite(time)), np.nan)
+
+
+def _days(written: object) -> float:
+    with suppress(ValueError):
+        return float(str(written))
+    with suppress(ValueError):
+        time = datetime.fromisoformat(re.sub(r"\s*UTC?$", "", str(written)))
+        return (time.replace(tzinfo=time.tzinfo or UTC) - _MJD_ZERO) / timedelta(days=1)
+    return np.nan

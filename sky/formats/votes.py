@@ -1,0 +1,35 @@
+"""What a file of earlier labels says."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from skyglean.sky.candidates import Remark
+from skyglean.sky.formats.files import stem_of
+
+
+@dataclass(frozen=True)
+class Vote:
+    id: str
+    answer: str  # A whole number has no point: "4", never "4.0".
+    voter: str | None
+    place: str
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row of the file is in `votes`, in the file's order, or in `skipped`."""
+
+    format: str
+    votes: Sequence[Vote]
+    skipped: Sequence[Remark]
+
+    def matched(self, ids: Collection[str]) -> "Labels":
+        """Keep the votes on these candidates, under their ids: a vote on a.jpeg is a vote on a."""
+        known = {stem_of(each): each for each in ids} | {each: each for each in ids}
+        votes, skipped = [], [*self.skipped]
+        for vote in self.votes:
+            if found := known.get(vote.id) or known.get(stem_of(vote.id)):
+                votes.append(replace(vote, id=found))
+            else:
+                skipped.append(Remark(vote.place, "No candidate has this id"))
+        return replace(self, votes=votes, skipped=skipped)

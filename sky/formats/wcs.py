@@ -1,0 +1,71 @@
+"""The celestial WCS of an image's first two axes, and of stamps cut from it."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+from astropy.coordinates import BaseCoordinateFrame, SkyCoord
+from astropy.io import fits
+from astropy.wcs import WCS
+from astropy.wcs.utils import wcs_to_celestial_frame
+from numpy.typing import ArrayLike
+
+from skyglean.sky.formats.angles import Floats, to_icrs
+
+_CARDS = re.compile(
+    r"(CTYPE|CUNIT|CRVAL|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|PC0+[12]0+[12]|PV[12]_\d+"
+    r"|RADESYS|RADECSYS|EQUINOX|EPOCH|LONPOLE|LATPOLE"
+)
+_SIP_CARDS = re.compile(r"[AB]P?_(ORDER|\d+_\d+)")
+_LONGITUDES = ("RA--", "GLON", "ELON")
+
+
+class Grid:
+    """Where an image's pixels lie on the sky. Pixels count from 0."""
+
+    def __init__(self, header: fits.Header) -> None:
+        # Drizzled mosaics keep the SIP cards of an input, which apply only if CTYPE says so.
+        has_sip = str(header["CTYPE1"]).endswith("-SIP")
+        self._cards = "".join(
+            fits.Card(name, header[name]).image
+            for name in dict.fromkeys(header)
+            if _CARDS.fullmatch(name) or (has_sip and _SIP_CARDS.fullmatch(name))
+        )
+        self._reference = float(header.get("CRPIX1", 0)), float(header.get("CRPIX2", 0))
+
+    @classmethod
+    def of(cls, header: fits.Header) -> "Grid | None":
+        types = [str(header.get(card, "")) for card in ("CTYPE1", "CTYPE2")]
+        return cls(header) if any(each.startswith(_LONGITUDES) for each in types) else None
+
+    def cards(self, x0: int = 0, y0: int = 0) -> str:
+        """Return the FITS cards for pixels whose first is this image's (x0, y0)."""
+        x, y = self._reference
+        return f"{f'CRPIX1  = {x - x0:20.10f}':80}{f'CRPIX2  = {y - y0:20.10f}':80}{self._cards}"
+
+    def to_sky(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        """Return ICRS degrees."""
+        world = self.wcs.all_pix2world(np.asarray(x, float), np.asarray(y, float), 0)
+        return to_icrs(world[self.wcs.wcs.lng], world[self.wcs.wcs.lat], self._frame)
+
+    def to_pixels(self, ra: Floats, dec: Floats) -> tuple[Floats, Floats]:
+        """Return NaN for a position that has no pixel."""
+        position = SkyCoord(ra, dec, unit="deg").transform_to(self._frame).spherical
+        world = [position.lon.deg, position.lat.deg][:: 1 if self.wcs.wcs.lng == 0 else -1]
+        x, y = self.wcs.all_world2pix(*world, 0, quiet=True)
+        # Far from the image, a distortion's inverse need not converge, and may land anywhere.
+        back_ra, back_dec = self.to_sky(x, y)
+        miss = np.hypot(
+            ((back_ra - ra + 180) % 360 - 180) * np.cos(np.radians(dec)), back_dec - dec
+        )
+        is_true = miss < np.abs(self.wcs.pixel_scale_matrix).max()
+        return np.where(is_true, x, np.nan), np.where(is_true, y, np.nan)
+
+    @cached_property
+    def wcs(self) -> WCS:
+        return WCS(fits.Header.fromstring(self.cards()))
+
+    @cached_property
+    def _frame(self) -> str | BaseCoordinateFrame:
+        is_ecliptic = self.wcs.wcs.lngtyp == "ELON"  # Astropy would take it for ICRS.
+        return "barycentricmeanecliptic" if is_ecliptic else wcs_to_celestial_frame(self.wcs)
