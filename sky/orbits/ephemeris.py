@@ -6,7 +6,7 @@ import numpy as np
 
 from skyglean.sky.orbits.kepler import Orbits
 from skyglean.sky.orbits.observers import Observers
-from skyglean.sky.orbits.sphere import ARCSEC_PER_HOUR, Floats, length, local_axes, to_ra_dec
+from skyglean.sky.orbits.sphere import ARCSEC_PER_HOUR, Floats, dot, length, local_axes, to_ra_dec
 
 LIGHT_AU_PER_DAY = 173.1446326742403
 _MAG_PER_PHASE_RADIAN = np.degrees(0.04)  # A linear phase curve of 0.04 mag per degree.
@@ -35,7 +35,7 @@ class Ephemeris:
     def dimming_mag(self) -> Floats:
         """The apparent magnitude minus the absolute magnitude H."""
         distance = length(self.position_au)
-        cos_phase = np.einsum("...i,...i", self.direction, self.position_au) / distance
+        cos_phase = dot(self.direction, self.position_au) / distance
         phase = np.arccos(np.clip(cos_phase, -1, 1))
         return 5 * np.log10(distance * self.range_au) + _MAG_PER_PHASE_RADIAN * phase
 
@@ -52,5 +52,5 @@ def observe(orbits: Orbits, observers: Observers) -> Ephemeris:
     range_au = length(sight)
     direction = sight / range_au[..., None]
     relative = velocity - at.velocity_au_per_day
-    across = relative - direction * np.einsum("...i,...i", relative, direction)[..., None]
+    across = relative - direction * dot(relative, direction)[..., None]
     return Ephemeris(direction, across / range_au[..., None], range_au, position)

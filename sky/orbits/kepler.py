@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, length
+from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, dot, length
 
 GM_SUN = 2.959122082841e-4  # au³ / day².
 GM_SOLAR_SYSTEM = GM_SUN * 1.00134184
@@ -31,8 +31,8 @@ class Lagrange(NamedTuple):
 def lagrange(position: Floats, velocity: Floats, gm: Floats, days: ArrayLike) -> Lagrange:
     """Solve Kepler's equation in the universal anomaly s, for ds = dt / r, on any conic."""
     r0 = length(position)
-    r0_dot = np.einsum("...i,...i", position, velocity)  # dr / ds.
-    binding = 2 * gm / r0 - np.einsum("...i,...i", velocity, velocity)  # GM / a.
+    r0_dot = dot(position, velocity)  # dr / ds.
+    binding = 2 * gm / r0 - dot(velocity, velocity)  # GM / a.
     r0_ddot = gm - binding * r0
     s = np.asarray(days) / r0
     s = np.where(binding * s * s > 1, days * binding / gm, s)  # Over long spans r averages a.

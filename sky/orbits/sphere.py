@@ -19,8 +19,12 @@ ECLIPTIC = np.array(
 )
 
 
+def dot(first: Floats, second: Floats) -> Floats:
+    return np.einsum("...i,...i", first, second)
+
+
 def length(vectors: Floats) -> Floats:
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+    return np.sqrt(dot(vectors, vectors))
 
 
 def unit(vectors: Floats) -> Floats:

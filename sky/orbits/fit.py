@@ -1,0 +1,157 @@
+"""Every bound orbit that a short arc allows, as weighted samples."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtri, ndtri
+from scipy.stats import qmc
+
+from skyglean.sky.errors import InputError
+from skyglean.sky.orbits.arc import Arc, Complexes
+from skyglean.sky.orbits.detections import RATE_ERROR_ARCSEC_PER_HOUR, Detections, stated_or
+from skyglean.sky.orbits.ephemeris import observe
+from skyglean.sky.orbits.kepler import Orbits
+from skyglean.sky.orbits.noise import Hypotheses
+from skyglean.sky.orbits.prior import log_prior
+from skyglean.sky.orbits.scan import MAX_REPEATS, Scan, scan, unsettled
+from skyglean.sky.orbits.sphere import ARCSEC, Floats, length, local_axes
+
+SAMPLES = 1024
+_SLICE = 64  # Samples, which a region sums up as one ellipse.
+_TEMPERING = 0.6  # Below 1, so that the tails, which set a 99% region, get enough samples.
+_WORST_FACTOR = 15  # No orbit fits if the errors would have to be this many times those stated.
+_WORST_RATE_SIGMA = 6
+_ROWS_TO_SPARE = 7  # With this many, a sure outlier is set aside and another looked for.
+
+
+class NoBoundOrbitError(InputError):
+    """The detections cannot all be of one body that orbits the Sun."""
+
+
+class Interval(NamedTuple):
+    low: float
+    median: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The posterior. Its samples come in slices, each of one narrow range of distance."""
+
+    known: Detections
+    orbits: Orbits
+    weight: Floats  # Sums to 1.
+    variance_factor: Floats  # Each sample's measurement variance over the stated variance.
+    slice_starts: NDArray[np.intp]
+
+    def interval(self, values: Floats, probability: float = 0.68) -> Interval:
+        """Sum up a quantity that has a value for each sample, such as `orbits.distance_au`."""
+        quantiles = 0.5 + np.array([-0.5, 0, 0.5]) * probability
+        ends = np.quantile(values, quantiles, weights=self.weight, method="inverted_cdf")
+        return Interval(*ends.tolist())
+
+    @property
+    def residuals_arcsec(self) -> Floats:
+        """Observed minus computed, (detection, 2), east and north: the posterior mean."""
+        computed = self.weight @ observe(self.orbits, self.known.observers()).direction
+        east_north = local_axes(self.known.direction)[:, :2]
+        return -np.einsum("nij,nj->ni", east_north, computed) / ARCSEC
+
+
+def fit(known: Detections) -> Fit:
+    """Sample the orbits of one object. The same detections always give the same samples."""
+    if not known.placed.all():
+        raise InputError("Every known detection needs mjd_utc, ra_deg and dec_deg.")
+    if len(np.unique(known.mjd_utc)) < 2 and not known.has_rate.any():
+        raise InputError("An orbit needs detections at two times, or one detection with a rate.")
+    arc = Arc(known)
+    hypotheses = Hypotheses(arc.precision, arc.places)
+    found = scan(arc, hypotheses)
+    for _ in range(arc.places // 4 if len(arc.precision) >= _ROWS_TO_SPARE else 0):
+        mass = found.mass(1).sum(axis=1)
+        if mass[0] > 0.01 * mass.sum():
+            break
+        hypotheses = Hypotheses(hypotheses.precision[:, mass.argmax()], arc.places)
+        found = scan(arc, hypotheses)
+
+    samples = _sample(arc, hypotheses, found)
+    best = samples.log_weight.argmax(keepdims=True)
+    if (
+        np.isneginf(samples.log_weight[best])
+        or np.sqrt(samples.typical_factor[best]) > _WORST_FACTOR
+        or _contradicts_rates(known[known.has_rate], samples.orbits[best])
+    ):
+        raise NoBoundOrbitError(
+            "No bound orbit fits these detections. They may be of different objects, have a wrong "
+            "time or observer or understated errors, or span too much of an orbit for a short arc."
+        )
+
+    weight = np.exp(samples.log_weight - samples.log_weight[best])
+    # Samples with an outlier spread more widely, so they get slices of their own.
+    order = np.lexsort([samples.log_depth, samples.has_outlier])
+    order = order[weight[order] > 1e-12]
+    bounds = 0, np.count_nonzero(~samples.has_outlier[order]), len(order)
+    starts = [
+        np.linspace(start, stop, -((start - stop) // _SLICE), endpoint=False, dtype=np.intp)
+        for start, stop in pairwise(bounds)
+    ]
+    weight, factor = weight[order] / weight[order].sum(), samples.variance_factor[order]
+    return Fit(known, samples.orbits[order], weight, factor, np.concatenate(starts))
+
+
+class _Samples(NamedTuple):
+    orbits: Orbits
+    log_weight: Floats
+    log_depth: Floats
+    has_outlier: NDArray[np.bool_]
+    typical_factor: Floats
+    variance_factor: Floats
+
+
+def _sample(arc: Arc, hypotheses: Hypotheses, found: Scan) -> _Samples:
+    """Draw a hypothesis, depth and vz from the scan, and the rest from their exact conditional."""
+    quantile, cauchy, normal, reduced_chi2 = _deviates(hypotheses.degrees_of_freedom)
+    hypothesis, drawn = found.draw(found.mass(_TEMPERING), quantile)
+    vz = drawn.vz + drawn.vz_spread * cauchy / 2
+    log_weight = np.log(drawn.vz_spread * (1 + cauchy**2)) - drawn.log_evidence
+    log_weight += drawn.log_depth + hypotheses.log_odds[hypothesis]
+
+    orbits = arc.shifted(arc.at_depth(np.exp(drawn.log_depth)), drawn.offset, vz)
+    for _ in range(MAX_REPEATS):
+        solution = arc.solve(orbits, hypotheses.precision[:, hypothesis])
+        orbits = arc.shifted(orbits, solution.step)
+        moving = unsettled(arc, orbits, drawn.log_depth, solution.step)
+        if np.mean(moving & (orbits.a_au > 0)) < 0.01:
+            break
+
+    typical = hypotheses.variance_factor(solution.chi2)
+    factor = typical / reduced_chi2
+    aa, ab, _ = solution.normal
+    rate_noise = normal[1] * np.sqrt(factor * aa / np.abs(solution.determinant))
+    place_noise = normal[0] * np.sqrt(factor / aa) - rate_noise * ab / aa
+    orbits = arc.shifted(orbits, np.array([place_noise, rate_noise]))
+    log_weight += hypotheses.log_likelihood(solution.chi2, solution.determinant)
+    log_weight += log_prior(orbits.position_au, orbits.velocity_au_per_day, orbits.gm)
+    log_weight[moving | (orbits.a_au < 0)] = -np.inf
+    return _Samples(orbits, log_weight, drawn.log_depth, hypothesis > 0, typical, factor)
+
+
+@cache
+def _deviates(degrees_of_freedom: int) -> tuple[Floats, Floats, Complexes, Floats]:
+    """Return uniform, Cauchy, two complex normal and reduced χ² deviates, spread evenly."""
+    uniform = qmc.Sobol(7, seed=0).random(SAMPLES).T
+    normal = ndtri(uniform[2:4]) + 1j * ndtri(uniform[4:6])
+    reduced_chi2 = chdtri(degrees_of_freedom, uniform[6]) / degrees_of_freedom
+    return uniform[0], np.tan(np.pi * (uniform[1] - 0.5)), normal, reduced_chi2
+
+
+def _contradicts_rates(moving: Detections, orbit: Orbits) -> bool:
+    if not len(moving):
+        return False
+    computed = observe(orbit, moving.observers()).rate_arcsec_per_hour[:, 0]
+    error = stated_or(moving.rate_error_arcsec_per_hour, RATE_ERROR_ARCSEC_PER_HOUR)
+    return bool((length(moving.rate_arcsec_per_hour - computed) > _WORST_RATE_SIGMA * error).any())
