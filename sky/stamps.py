@@ -46,9 +46,13 @@ class Stamp:
 
     @property
     def is_bands(self) -> bool:
-        """Whether the channels show the same sky in different light, and so can be blended."""
-        prefixes = (COADD_PREFIX, EPOCH_PREFIX)
-        return not any(name in TRIPLET or name.startswith(prefixes) for name in self.channels)
+        return are_bands(self.channels)
+
+
+def are_bands(channels: tuple[str, ...]) -> bool:
+    """Whether the channels show the same sky in different light, and so can be blended."""
+    prefixes = (COADD_PREFIX, EPOCH_PREFIX)
+    return not any(name in TRIPLET or name.startswith(prefixes) for name in channels)
 
 
 def blend_to_rgb(bands: NDArray[Any]) -> NDArray[Any]:

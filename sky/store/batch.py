@@ -99,6 +99,18 @@ class Manifest:
     def rows(self) -> int:
         return sum(self.shard_rows)
 
+    @property
+    def has_remarks(self) -> bool:
+        return bool(self.skipped or self.amended)
+
+    @property
+    def account(self) -> list[str]:
+        """A line for each reason that input rows were left out or amended."""
+        lines = [f"{count:,} left out: {reason}" for reason, count in self.skipped.items()]
+        if self.already_present:
+            lines.append(f"{self.already_present:,} already in the dataset")
+        return lines + [f"{count:,} kept: {reason}" for reason, count in self.amended.items()]
+
     @staticmethod
     def path(folder: Path) -> Path:
         return folder / "batch.json"

@@ -1,0 +1,44 @@
+"""Which way north and east lie on a stamp as it is shown, and how large it is on the sky."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from astropy import units
+from astropy.io import fits
+from astropy.wcs import WCS
+from astropy.wcs.utils import proj_plane_pixel_scales
+
+from skyglean.sky.stamps import Stamp
+
+_BARS_ARCSEC = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600])
+
+
+@dataclass(frozen=True)
+class Compass:
+    arrows: list[tuple[str, float, float]]  # "N" and "E", with unit vectors: right and down.
+    bar_label: str
+    bar_percent: float  # Of the stamp's longer side.
+
+
+def compass(stamp: Stamp) -> Compass | None:
+    if not stamp.wcs:
+        return None
+    wcs = stamp_wcs(stamp)
+    height, width = stamp.pixels.shape[1:]
+    middle = np.array([width - 1, height - 1]) / 2
+    centre = wcs.pixel_to_world(*middle).icrs
+    pixel = proj_plane_pixel_scales(wcs).mean() * units.deg
+    tips = centre.directional_offset_by([0, 90] * units.deg, pixel)
+    steps = np.transpose(wcs.world_to_pixel(tips)) - middle
+    if not np.isfinite(steps).all():
+        return None
+    north, east = (steps * [1, -1] / np.linalg.norm(steps, axis=1, keepdims=True)).round(3).tolist()
+
+    side_arcsec = max(height, width) * pixel.to_value(units.arcsec)
+    bar = _BARS_ARCSEC[np.abs(np.log(_BARS_ARCSEC / (side_arcsec / 5))).argmin()]
+    label = f"{bar:g}″" if bar < 60 else f"{bar / 60:g}′"
+    return Compass([("N", *north), ("E", *east)], label, round(100 * bar / side_arcsec, 2))
+
+
+def stamp_wcs(stamp: Stamp) -> WCS:
+    return WCS(fits.Header.fromstring(stamp.wcs), fix=False)

@@ -1,0 +1,27 @@
+"""A DS9 region file: a circle at each candidate, named by its id."""
+
+import re
+from typing import BinaryIO
+
+from skyglean.sky.errors import InputError
+from skyglean.sky.export import Selection
+
+RADIUS_ARCSEC = 5
+
+# DS9 has no escapes: these would end the text, or start another region.
+_SYNTAX = re.compile(r"[{};\\\x00-\x1f]")
+
+
+def write_regions(selection: Selection, stream: BinaryIO) -> None:
+    table = selection.table
+    if "ra_deg" not in table.column_names:
+        raise InputError("A region file needs sky positions, and this dataset has none.")
+    stream.write(b"# Region file format: DS9 version 4.1\nicrs\n")
+    columns = table.select(["id", "ra_deg", "dec_deg"]).to_pydict().values()
+    for name, ra, dec in zip(*columns, strict=True):
+        text = _SYNTAX.sub("_", name)
+        if ra is None or dec is None:
+            line = f"# No position: {text}"
+        else:
+            line = f'circle({ra:.7f},{dec:.7f},{RADIUS_ARCSEC}") # text={{{text}}}'
+        stream.write(f"{line}\n".encode())

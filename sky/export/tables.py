@@ -1,0 +1,80 @@
+"""Tables, with their units wherever the format has room for them."""
+
+import io
+import json
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+from astropy import units
+from astropy.table import MaskedColumn, Table, meta
+from numpy.typing import NDArray
+
+from skyglean.sky.candidates import unit_of
+from skyglean.sky.errors import InputError
+from skyglean.sky.export import Selection, spreadsheet
+
+MAX_FITS_COLUMNS = 999
+
+
+def write_csv(selection: Selection, stream: BinaryIO) -> None:
+    spreadsheet.write_csv(selection.table, stream)
+
+
+def write_ecsv(selection: Selection, stream: BinaryIO) -> None:
+    text = io.TextIOWrapper(stream, "utf-8", newline="")
+    _to_astropy(selection.table).write(text, format="ascii.ecsv")
+    text.detach()
+
+
+def write_fits(selection: Selection, stream: BinaryIO) -> None:
+    if selection.table.num_columns > MAX_FITS_COLUMNS:
+        raise InputError(f"A FITS table holds {MAX_FITS_COLUMNS} columns at most. Choose Parquet.")
+    table = _to_astropy(selection.table)
+    for name in table.colnames:
+        column = table[name]
+        if column.dtype.kind == "U":
+            table[name] = np.char.encode(column.filled(""), "ascii", "backslashreplace")
+        elif column.dtype.kind == "b" and column.mask.any():
+            table[name] = column.astype(np.int16)  # astropy would write a missing value as true.
+        if table[name].dtype.kind == "i":
+            table[name].fill_value = np.iinfo(table[name].dtype).min
+        table.rename_column(name, as_fits_text(name))
+    table.write(stream, format="fits")
+
+
+def write_votable(selection: Selection, stream: BinaryIO) -> None:
+    table = _to_astropy(selection.table)
+    meanings = {"id": "meta.id", "ra_deg": "pos.eq.ra", "dec_deg": "pos.eq.dec"}
+    for name in meanings.keys() & set(table.colnames):
+        table[name].meta["ucd"] = f"{meanings[name]};meta.main"
+    table.write(stream, format="votable", tabledata_format="binary2")
+
+
+def write_parquet(selection: Selection, stream: BinaryIO) -> None:
+    """Units go on each Arrow field, and in the metadata where astropy looks for them."""
+    header = "\n".join(meta.get_yaml_from_table(_to_astropy(selection.table.slice(0, 0))))
+    table = selection.table.replace_schema_metadata({"table_meta_yaml": header})
+    pyarrow.parquet.write_table(table, stream)
+
+
+def as_fits_text(text: str) -> str:
+    """FITS headers hold printable ASCII only, so spell anything else as an escape."""
+    return text if text.isascii() and text.isprintable() else json.dumps(text)[1:-1]
+
+
+def _to_astropy(table: pa.Table) -> Table:
+    columns = []
+    for field, column in zip(table.schema, table.columns, strict=True):
+        unit = units.Unit(unit_of(field), parse_strict="silent") if unit_of(field) else None
+        missing = column.is_null().to_numpy()
+        columns.append(MaskedColumn(_filled(column), field.name, missing, unit=unit))
+    return Table(columns, copy=False)
+
+
+def _filled(column: pa.ChunkedArray) -> NDArray[Any]:
+    """Without nulls, which would turn whole numbers into floats and spoil the long ones."""
+    if pa.types.is_string(column.type):
+        return column.fill_null("").to_numpy().astype(str)
+    return column.fill_null(pa.scalar(0).cast(column.type)).to_numpy()
