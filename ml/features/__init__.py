@@ -1,0 +1,48 @@
+"""Feature sets: each turns candidates into vectors, in which likeness is nearness.
+
+This module loads no extractor until one is asked for, so the web process can list them.
+"""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from skyglean.sky.errors import InputError
+from skyglean.sky.stamps import Stamp
+
+DEFAULT_BACKBONE = "resnet18.a1_in1k"
+
+EXTRACTORS = {
+    "backbone": "skyglean.ml.features.backbone:Backbone",
+    "morphology": "skyglean.ml.features.morphology:Morphology",
+    "table": "skyglean.ml.features.table:Columns",
+    "light_curve": "skyglean.ml.features.light_curve:LightCurveShape",
+}
+
+
+class WeightsUnavailableError(InputError):
+    """The network's weights are not on this machine and could not be downloaded."""
+
+
+class Extractor(ABC):
+    """Constructors take keywords that JSON can hold, so that a later batch is treated alike."""
+
+    standardise: ClassVar[bool] = False  # Whether the outputs are in units that do not compare.
+    variance_kept: ClassVar[float] = 0.95
+
+    def load(self) -> Self:
+        """Fetch whatever the extractor needs, such as weights."""
+        return self
+
+    @abstractmethod
+    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
+        """Features of shape (candidate, feature), with NaN for any that cannot be measured."""
+
+
+def make_extractor(name: str, settings: dict[str, Any]) -> Extractor:
+    return pkgutil.resolve_name(EXTRACTORS[name])(**settings).load()
