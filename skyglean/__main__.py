@@ -1,0 +1,3 @@
+from skyglean.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Rejected candidates, whoever or whatever set them aside."""

@@ -1,0 +1,1 @@
+"""Datasets, their batches and cuts, and the pictures of their candidates."""

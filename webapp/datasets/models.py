@@ -1,0 +1,122 @@
+import functools
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+from django.urls import reverse
+
+from skyglean.ml.rankers.base import Pool
+from skyglean.sky.store.batch import Manifest
+from skyglean.sky.store.dataset import Store
+from skyglean.sky.store.files import read_arrow
+from skyglean.webapp.keys import new_key
+
+NAME_LENGTH = 100
+
+
+def batch_folder(key: str) -> Path:
+    return settings.HOME / "batches" / key
+
+
+# A batch never changes, so the same folders always read the same.
+_open_store = functools.lru_cache(maxsize=8)(Store)
+
+
+@functools.lru_cache(maxsize=2)
+def _load_pool(store: Store, names: tuple[str, ...]) -> Pool:
+    return Pool({name: store.features(name) for name in names})
+
+
+class DatasetQuerySet(models.QuerySet["Dataset"]):
+    def visible_to(self, user: User) -> Self:
+        return self.filter(owner=user)
+
+
+class Dataset(models.Model):
+    id = models.CharField(primary_key=True, max_length=12, default=new_key)
+    name = models.CharField(max_length=NAME_LENGTH, unique=True)
+    owner = models.ForeignKey(User, models.PROTECT)
+    description = models.TextField(blank=True)
+    is_simulated = models.BooleanField(default=False)
+    feature_sets = models.JSONField(default=list)  # Their names.
+    notice = models.TextField(blank=True)  # Why the features are not the usual ones.
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = DatasetQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("dataset", args=[self.pk])
+
+    def batch_folders(self) -> tuple[Path, ...]:
+        return tuple(batch_folder(key) for key in self.batches.values_list("pk", flat=True))
+
+    @functools.cached_property
+    def store(self) -> Store:
+        return _open_store(self.batch_folders())
+
+    @property
+    def pool(self) -> Pool:
+        return _load_pool(self.store, tuple(self.feature_sets))
+
+
+class Batch(models.Model):
+    id = models.CharField(primary_key=True, max_length=12)  # That of the job that imported it.
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="batches")
+    first_row = models.PositiveBigIntegerField()
+    source = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["first_row", "created_at"]
+
+    def __str__(self) -> str:
+        return self.source
+
+    @property
+    def folder(self) -> Path:
+        return batch_folder(self.pk)
+
+    @functools.cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.load(self.folder)
+
+
+class Cut(models.Model):
+    """Candidates that a pipeline or a model rejected, for every hunt on the dataset."""
+
+    class Kind(models.TextChoices):
+        UPSTREAM = "upstream", "the upstream pipeline"
+        MODEL = "model", "a model"
+
+    id = models.CharField(primary_key=True, max_length=12, default=new_key)
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="cuts")
+    kind = models.CharField(max_length=10, choices=Kind)
+    reason = models.TextField()
+    count = models.PositiveBigIntegerField()
+    user = models.ForeignKey(User, models.PROTECT)
+    created_at = models.DateTimeField(auto_now_add=True)
+    undone_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.reason
+
+    @property
+    def path(self) -> Path:
+        return settings.HOME / "cuts" / f"{self.pk}.arrow"
+
+    @functools.cached_property
+    def table(self) -> pa.Table:
+        """`row`, ascending, and the `score` that each was rejected for, which may be null."""
+        return read_arrow(self.path)

@@ -1,0 +1,10 @@
+from django.urls import path
+
+from skyglean.webapp.datasets import pictures, views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("datasets/<key>/", views.dataset_page, name="dataset"),
+    path("datasets/<key>/batches/<batch>/remarks/", views.remarks, name="remarks"),
+    path("datasets/<key>/stamps/<int:row>", pictures.stamp, name="stamp"),
+]

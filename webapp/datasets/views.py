@@ -1,0 +1,31 @@
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from skyglean.sky.store.batch import remarks_path
+from skyglean.webapp.accounts.access import user_of
+from skyglean.webapp.datasets.access import dataset_view
+from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.jobs.models import Job
+
+PREVIEW_ROWS = 6
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    datasets = [
+        (dataset, range(min(len(dataset.store), PREVIEW_ROWS)))
+        for dataset in Dataset.objects.visible_to(user).prefetch_related("hunts")
+    ]
+    jobs = Job.objects.filter(user=user).exclude(state=Job.State.DONE).order_by("created_at")
+    return render(request, "datasets/home.html", {"datasets": datasets, "jobs": jobs})
+
+
+@dataset_view
+def dataset_page(request: HttpRequest, dataset: Dataset) -> HttpResponse:
+    return render(request, "datasets/dataset.html", {"dataset": dataset})
+
+
+@dataset_view
+def remarks(request: HttpRequest, dataset: Dataset, batch: str) -> FileResponse:
+    path = remarks_path(get_object_or_404(dataset.batches, pk=batch).folder)
+    return FileResponse(path.open("rb"), as_attachment=True)

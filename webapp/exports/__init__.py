@@ -1,0 +1,1 @@
+"""Downloads of a hunt's candidates, with their labels and scores."""

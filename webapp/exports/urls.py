@@ -1,0 +1,5 @@
+from django.urls import path
+
+from skyglean.webapp.exports import views
+
+urlpatterns = [path("hunts/<key>/export/", views.download, name="export")]

@@ -1,0 +1,107 @@
+"""Django's settings. What varies between installations comes from SKYGLEAN_* variables."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import dj_database_url
+
+from skyglean.webapp.home import journal_mode, open_home, private_file, secret_key
+
+ROOT = Path(__file__).resolve().parents[1]  # The checkout, or the installed package.
+HOME = open_home()
+
+DEBUG = False
+SECRET_KEY = secret_key(HOME)
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "skyglean.webapp.accounts",
+    "skyglean.webapp.datasets",
+    "skyglean.webapp.exports",
+    "skyglean.webapp.hunts",
+    "skyglean.webapp.jobs",
+    "skyglean.webapp.uploads",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "skyglean.webapp.middleware.content_security_policy",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "skyglean.webapp.middleware.InputErrorMiddleware",
+]
+ROOT_URLCONF = "skyglean.webapp.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ROOT / "templates"],
+        "OPTIONS": {
+            "builtins": ["django.contrib.humanize.templatetags.humanize"],
+            "context_processors": [
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "django.template.context_processors.request",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ROOT / "static"]
+WHITENOISE_USE_FINDERS = True
+
+if _database_url := os.environ.get("SKYGLEAN_DATABASE_URL"):
+    DATABASES = {"default": dj_database_url.parse(_database_url, None, None, True)}
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": str(private_file(HOME / "skyglean.sqlite3")),
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {
+                # A transaction that waits for the write lock at its start cannot fail midway.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": f"PRAGMA journal_mode={journal_mode(HOME)}; PRAGMA synchronous=FULL",
+            },
+        }
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+BROKER_URL = os.environ.get("SKYGLEAN_BROKER_URL") or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
+
+LOGIN_URL = "sign-in"
+LOGOUT_REDIRECT_URL = "sign-in"
+# Browsers share cookies between ports, so servers on one machine need names of their own.
+_installation = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
+SESSION_COOKIE_NAME = f"skyglean-{_installation}"
+SESSION_COOKIE_AGE = 90 * 24 * 3600
+CSRF_USE_SESSIONS = True
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"timed": {"format": "%(asctime)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "timed"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "huggingface_hub": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,1 @@
+"""The queue, and the pages on which people answer it."""

@@ -1,0 +1,96 @@
+import functools
+from dataclasses import asdict
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from skyglean.ml.rankers.base import Pool
+from skyglean.ml.similarity import SimilarityIndex
+from skyglean.sky.render import COLOUR_MAPS, STRETCHES
+from skyglean.webapp.accounts.access import user_of
+from skyglean.webapp.datasets.cards import Card, tiles
+from skyglean.webapp.datasets.cuts import cuts_of
+from skyglean.webapp.datasets.forms import look_of
+from skyglean.webapp.hunts import labels
+from skyglean.webapp.hunts.access import hunt_view
+from skyglean.webapp.hunts.models import Hunt, Label
+from skyglean.webapp.hunts.rankings import prediction
+from skyglean.webapp.vetting.exchange import undoable_steps
+
+SIMILAR = 8
+
+
+@never_cache
+@hunt_view
+def vetting_page(request: HttpRequest, hunt: Hunt, template: str) -> HttpResponse:
+    context = _page_context(request, hunt)
+    context["config"]["steps"] = undoable_steps(hunt, user_of(request))
+    return render(request, template, context)
+
+
+@hunt_view
+def card(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
+    context = {"hunt": hunt, "card": Card(hunt.dataset, row, look_of(request))}
+    return render(request, "vetting/card.html", context)
+
+
+@hunt_view
+def similar(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
+    rows = _index(hunt.dataset.pool).nearest(row, SIMILAR)
+    given = hunt.verdicts.answered().filter(row__in=rows).values_list("row", "label__answer")
+    answers = {other: hunt.answer_named(name) for other, name in given}
+    shown = [{**tile, "answer": answers.get(tile["row"])} for tile in tiles(hunt.dataset, rows)]
+    return render(request, "vetting/similar.html", {"hunt": hunt, "tiles": shown})
+
+
+@never_cache
+@hunt_view
+def candidate(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
+    if request.method == "POST":
+        response = labels.Response(row, answer=request.POST.get("answer", ""))
+        labels.record(hunt, user_of(request), [response])
+        return redirect("candidate", hunt.pk, row)
+    context = {
+        **_page_context(request, hunt),
+        "card": Card(hunt.dataset, row, look_of(request)),
+        "verdict": hunt.verdicts.filter(row=row).first(),
+        "history": labels.history(hunt, row),
+        "cuts": cuts_of(hunt.dataset, row),
+        "predicted": prediction(hunt.latest_ranking(), row),
+    }
+    return render(request, "vetting/candidate.html", context)
+
+
+@require_POST
+@hunt_view
+def return_skipped(request: HttpRequest, hunt: Hunt) -> HttpResponse:
+    skipped = hunt.verdicts.filter(kind=Label.Kind.SKIP).order_by("label")
+    labels.restore(hunt, user_of(request), skipped.rows())
+    return redirect(hunt)
+
+
+@functools.lru_cache(maxsize=2)
+def _index(pool: Pool) -> SimilarityIndex:
+    return SimilarityIndex(pool.joined)
+
+
+def _page_context(request: HttpRequest, hunt: Hunt) -> dict[str, Any]:
+    """For the controls' template, and for the page's scripts. Row 0 stands for any row."""
+    config = {
+        "dataset": hunt.dataset.pk,
+        "hunt": hunt.pk,
+        "user": request.user.pk,
+        "answers": [{**asdict(answer), "is_find": answer.is_find} for answer in hunt.answers],
+        "urls": {
+            "step": reverse("step", args=[hunt.pk]),
+            "hand": reverse("hand", args=[hunt.pk]),
+            "card": reverse("card", args=[hunt.pk, 0]),
+            "candidate": reverse("candidate", args=[hunt.pk, 0]),
+            "stamp": reverse("stamp", args=[hunt.dataset.pk, 0]),
+        },
+    }
+    return {"hunt": hunt, "config": config, "stretches": STRETCHES, "colour_maps": COLOUR_MAPS}

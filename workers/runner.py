@@ -1,0 +1,83 @@
+"""Run one job: claim it, keep its heartbeat going, and record how it ended."""
+
+import logging
+import os
+import pkgutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from skyglean.sky.errors import InputError
+from skyglean.webapp.jobs import lifecycle
+from skyglean.webapp.jobs.models import Job
+
+# A task is called as task(job, progress). It may be run again after a crash at any point, and it
+# returns the address of its result.
+TASKS = {
+    "demo": "skyglean.workers.demo:build_galaxies",
+    "import": "skyglean.workers.importing:import_files",
+    "rank": "skyglean.workers.ranking:rank_hunt",
+}
+HEARTBEAT_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+class Progress:
+    """Where a task has got to. `watcher`, if any, is told the stage and fraction at each step."""
+
+    def __init__(self, watcher: Callable[[str, float], None] | None = None) -> None:
+        self.fields: dict[str, object] = {}
+        self._watcher = watcher
+
+    def stage(self, name: str) -> Callable[[float], None]:
+        """Begin a stage, and return the function that reports the fraction of it that is done."""
+        started_at = timezone.now()
+
+        def advance(fraction: float) -> None:
+            self.fields = {"stage": name, "stage_started_at": started_at, "fraction": fraction}
+            if self._watcher:
+                self._watcher(name, fraction)
+
+        advance(0)
+        return advance
+
+
+def run_job(job_id: str, progress: Progress) -> None:
+    job = lifecycle.claim(job_id, lifecycle.worker_name(os.getpid()))
+    if job is None:
+        return
+    try:
+        with _heartbeat(job, progress):
+            result_url = pkgutil.resolve_name(TASKS[job.kind])(job, progress)
+    except InputError as error:
+        lifecycle.report(job, state=Job.State.FAILED, error=str(error))
+    except Exception as error:
+        logger.exception("%s failed", job)
+        lifecycle.report(job, state=Job.State.FAILED, error=f"{type(error).__name__}: {error}")
+    else:
+        lifecycle.report(job, state=Job.State.DONE, result_url=result_url)
+
+
+@contextmanager
+def _heartbeat(job: Job, progress: Progress) -> Iterator[None]:
+    stop = threading.Event()
+
+    def beat() -> None:
+        while not stop.wait(HEARTBEAT_SECONDS):
+            try:
+                lifecycle.report(job, **progress.fields)
+            except DatabaseError as error:
+                logger.warning("%s missed a heartbeat: %s", job, error)
+        connection.close()
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
