@@ -6,7 +6,7 @@ components of the state, through Lagrange's f and g. Those depend weakly on the 
 repeats give the exact two-body solution.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,14 @@ from skyglean.sky.orbits.detections import (
 )
 from skyglean.sky.orbits.ephemeris import LIGHT_AU_PER_DAY
 from skyglean.sky.orbits.kepler import HELIOCENTRIC_WITHIN_AU, Orbits, lagrange
-from skyglean.sky.orbits.sphere import ARCSEC, ARCSEC_PER_HOUR, Floats, length, local_axes
-
-Complexes = NDArray[np.complex128]
+from skyglean.sky.orbits.sphere import (
+    ARCSEC,
+    ARCSEC_PER_HOUR,
+    Complexes,
+    Floats,
+    length,
+    local_axes,
+)
 
 _WIDEST_DEG = 60  # From the arc's centre. The gnomonic plane stretches errors fourfold there.
 
@@ -58,8 +63,8 @@ class Arc:
         self._moving = np.flatnonzero(known.has_rate)
         east_north = self.axes @ local_axes(direction[self._moving])[:, :2].mT
         motion = np.einsum("nij,nj->ni", east_north, known.rate_arcsec_per_hour[self._moving])
-        place = _across(local) / local[:, 2]
-        rate = (_across(motion) - place[self._moving] * motion[:, 2]) / local[self._moving, 2]
+        place = _complex(local) / local[:, 2]
+        rate = (_complex(motion) - place[self._moving] * motion[:, 2]) / local[self._moving, 2]
         self._measured = np.concatenate([place, rate * ARCSEC_PER_HOUR])[:, None]
         rate_error = stated_or(known.rate_error_arcsec_per_hour, RATE_ERROR_ARCSEC_PER_HOUR)
         error = stated_or(known.position_error_arcsec, POSITION_ERROR_ARCSEC) * ARCSEC
@@ -93,7 +98,7 @@ class Arc:
         """Solve about each of n orbits, with `precision` of shape (row, ..., n or 1)."""
         a, b, by_vz, residual = self._linearise(orbits)
 
-        def total(terms: Floats | Complexes) -> NDArray[np.inexact]:
+        def total(terms: Floats | Complexes) -> NDArray[Any]:
             return np.einsum("r...n,rn->...n", precision, terms)
 
         aa, ab, bb = total(a * a), total(a * b), total(b * b)
@@ -126,7 +131,7 @@ class Arc:
         f, g = f - f_dot * delay, g - g_dot * delay
         nearness = 1 / np.maximum(f * r[:, 2] + g * v[:, 2] - site_z, 1e-4)
         a, b = f * nearness, g * nearness
-        place = a * _across(r) + b * _across(v) - site * nearness
+        place = a * _complex(r) + b * _complex(v) - site * nearness
         measured, measured_rate = self._measured[: self.places], self._measured[self.places :]
         rows = a, b, -measured * b, measured - place
         if not len(m := self._moving):
@@ -137,7 +142,7 @@ class Arc:
         )
         a_dot, b_dot = f_dot[m] * nearness[m], g_dot[m] * nearness[m]
         receding = a_dot * r[:, 2] + b_dot * v[:, 2] - drift_z * nearness[m]
-        rate = a_dot * _across(r) + b_dot * _across(v) - drift * nearness[m] - place[m] * receding
+        rate = a_dot * _complex(r) + b_dot * _complex(v) - drift * nearness[m] - place[m] * receding
         a_dot, b_dot = a_dot - a[m] * receding, b_dot - b[m] * receding
         by_vz = -measured[m] * b_dot - measured_rate * b[m]
         return (
@@ -151,8 +156,8 @@ class Arc:
         """Refer the observers' barycentric vectors to each orbit's centre, as x + iy and z."""
         site, sun = (site @ self.axes.T)[:, None], (sun @ self.axes.T)[:, None]
         about_sun = orbits.heliocentric
-        return _across(site) - about_sun * _across(sun), site[..., 2] - about_sun * sun[..., 2]
+        return _complex(site) - about_sun * _complex(sun), site[..., 2] - about_sun * sun[..., 2]
 
 
-def _across(vectors: Floats) -> Complexes:
+def _complex(vectors: Floats) -> Complexes:
     return vectors[..., 0] + 1j * vectors[..., 1]

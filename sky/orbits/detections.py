@@ -72,7 +72,7 @@ class Detections:
 
     @property
     def has_rate(self) -> NDArray[np.bool_]:
-        return np.isfinite(self.rate_arcsec_per_hour).all(axis=1)
+        return np.isfinite(self.rate_arcsec_per_hour.sum(axis=1))
 
     @property
     def direction(self) -> Floats:

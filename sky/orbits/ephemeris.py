@@ -6,7 +6,15 @@ import numpy as np
 
 from skyglean.sky.orbits.kepler import Orbits
 from skyglean.sky.orbits.observers import Observers
-from skyglean.sky.orbits.sphere import ARCSEC_PER_HOUR, Floats, dot, length, local_axes, to_ra_dec
+from skyglean.sky.orbits.sphere import (
+    ARCSEC_PER_HOUR,
+    Floats,
+    across,
+    dot,
+    length,
+    local_axes,
+    to_ra_dec,
+)
 
 LIGHT_AU_PER_DAY = 173.1446326742403
 _MAG_PER_PHASE_RADIAN = np.degrees(0.04)  # A linear phase curve of 0.04 mag per degree.
@@ -51,6 +59,5 @@ def observe(orbits: Orbits, observers: Observers) -> Ephemeris:
     sight -= velocity * (length(sight) / LIGHT_AU_PER_DAY)[..., None]
     range_au = length(sight)
     direction = sight / range_au[..., None]
-    relative = velocity - at.velocity_au_per_day
-    across = relative - direction * dot(relative, direction)[..., None]
-    return Ephemeris(direction, across / range_au[..., None], range_au, position)
+    motion = across(velocity - at.velocity_au_per_day, direction) / range_au[..., None]
+    return Ephemeris(direction, motion, range_au, position)

@@ -11,14 +11,14 @@ from scipy.special import chdtri, ndtri
 from scipy.stats import qmc
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.orbits.arc import Arc, Complexes
+from skyglean.sky.orbits.arc import Arc
 from skyglean.sky.orbits.detections import RATE_ERROR_ARCSEC_PER_HOUR, Detections, stated_or
 from skyglean.sky.orbits.ephemeris import observe
 from skyglean.sky.orbits.kepler import Orbits
 from skyglean.sky.orbits.noise import Hypotheses
 from skyglean.sky.orbits.prior import log_prior
 from skyglean.sky.orbits.scan import MAX_REPEATS, Scan, scan, unsettled
-from skyglean.sky.orbits.sphere import ARCSEC, Floats, length, local_axes
+from skyglean.sky.orbits.sphere import ARCSEC, Complexes, Floats, length, local_axes
 
 SAMPLES = 1024
 _SLICE = 64  # Samples, which a region sums up as one ellipse.
@@ -54,6 +54,16 @@ class Fit:
         ends = np.quantile(values, quantiles, weights=self.weight, method="inverted_cdf")
         return Interval(*ends.tolist())
 
+    def slice_means(self, values: Floats) -> Floats:
+        """Average over the samples of each slice, along the last axis."""
+        totals = np.add.reduceat(values * self.weight, self.slice_starts, axis=-1)
+        return totals / np.add.reduceat(self.weight, self.slice_starts)
+
+    def slice_deviations(self, values: Floats) -> Floats:
+        """Return each sample's difference from the mean of its slice."""
+        sizes = np.diff(self.slice_starts, append=len(self.weight))
+        return values - self.slice_means(values).repeat(sizes, axis=-1)
+
     @property
     def residuals_arcsec(self) -> Floats:
         """Observed minus computed, (detection, 2), east and north: the posterior mean."""
@@ -79,7 +89,7 @@ def fit(known: Detections) -> Fit:
         found = scan(arc, hypotheses)
 
     samples = _sample(arc, hypotheses, found)
-    best = samples.log_weight.argmax(keepdims=True)
+    best = samples.log_weight.argmax(axis=0, keepdims=True)
     if (
         np.isneginf(samples.log_weight[best])
         or np.sqrt(samples.typical_factor[best]) > _WORST_FACTOR
@@ -94,7 +104,7 @@ def fit(known: Detections) -> Fit:
     # Samples with an outlier spread more widely, so they get slices of their own.
     order = np.lexsort([samples.log_depth, samples.has_outlier])
     order = order[weight[order] > 1e-12]
-    bounds = 0, np.count_nonzero(~samples.has_outlier[order]), len(order)
+    bounds = 0, int(np.count_nonzero(~samples.has_outlier[order])), len(order)
     starts = [
         np.linspace(start, stop, -((start - stop) // _SLICE), endpoint=False, dtype=np.intp)
         for start, stop in pairwise(bounds)

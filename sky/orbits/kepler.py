@@ -28,21 +28,24 @@ class Lagrange(NamedTuple):
     g_dot: Floats
 
 
-def lagrange(position: Floats, velocity: Floats, gm: Floats, days: ArrayLike) -> Lagrange:
+def lagrange(position: Floats, velocity: Floats, gm: Floats, days: Floats) -> Lagrange:
     """Solve Kepler's equation in the universal anomaly s, for ds = dt / r, on any conic."""
     r0 = length(position)
     r0_dot = dot(position, velocity)  # dr / ds.
     binding = 2 * gm / r0 - dot(velocity, velocity)  # GM / a.
     r0_ddot = gm - binding * r0
-    s = np.asarray(days) / r0
+    s = days / r0
+    s = s / np.sqrt(np.maximum(1 + r0_dot / r0 * s, 0.25))  # Right to the second order in time.
     s = np.where(binding * s * s > 1, days * binding / gm, s)  # Over long spans r averages a.
+    # An error in time moves only the part of the path that gravity bends, by this much of r.
+    bend_per_day = gm / r0**3 * days
     for _ in range(50):
         c2, c3 = _stumpff(binding * s * s)
         g2, g3 = s * s * c2, s * s * s * c3
         g1 = s - binding * g3
         r = r0 + r0_dot * g1 + r0_ddot * g2
         late = r0 * g1 + r0_dot * g2 + gm * g3 - days
-        if np.abs(late).max(initial=0) < 1e-8:
+        if np.abs(late * bend_per_day).max(initial=0) < 1e-10:
             break
         # Laguerre's step, which converges from starts where Newton's does not.
         r_dot = r0_dot * (1 - binding * g2) + r0_ddot * g1
@@ -105,7 +108,7 @@ class Orbits:
         states = self.position_au[rows], self.velocity_au_per_day[rows]
         return type(self)(self.mjd_tdb, *states, self.heliocentric[rows])
 
-    def after(self, days: ArrayLike) -> tuple[Floats, Floats]:
+    def after(self, days: Floats) -> tuple[Floats, Floats]:
         """Return positions and velocities, (..., n, 3), for `days` that broadcast against (n,)."""
         r, v = self.position_au, self.velocity_au_per_day
         f, g, f_dot, g_dot = (c[..., None] for c in lagrange(r, v, self.gm, days))

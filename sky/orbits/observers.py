@@ -49,7 +49,7 @@ def locate(mjd_utc: ArrayLike, obscode: ArrayLike, geocentric_km: ArrayLike = np
     ground = np.isnan(offset_km).any(axis=1)
     codes, site = np.unique(np.broadcast_to(obscode, mjd.shape)[ground], return_inverse=True)
     fixed = np.reshape([_site_km(str(code)) for code in codes], (-1, 3))[site]
-    to_terrestrial = erfa.c2t00b(DJM0, tt, DJM0, times, 0, 0)[at[ground]]  # UT1 ≈ UTC, to 400 m.
+    to_terrestrial = earth_orientation(times)[at[ground]]
     spin = fixed[:, [1, 0, 2]] * [-_EARTH_SPIN, _EARTH_SPIN, 0]
     offset_km[ground] = np.einsum("ni,nij->nj", fixed, to_terrestrial)
     drift_km_per_day[ground] = np.einsum("ni,nij->nj", spin, to_terrestrial)
@@ -60,6 +60,11 @@ def locate(mjd_utc: ArrayLike, obscode: ArrayLike, geocentric_km: ArrayLike = np
         sun_position_au=(barycentric["p"] - heliocentric["p"])[at],
         sun_velocity_au_per_day=(barycentric["v"] - heliocentric["v"])[at],
     )
+
+
+def earth_orientation(mjd_utc: Floats) -> Floats:
+    """Return matrices from ICRS axes to the Earth's. Taking UT1 as UTC costs at most 400 m."""
+    return erfa.c2t00b(DJM0, mjd_utc, DJM0, mjd_utc, 0, 0)
 
 
 @cache

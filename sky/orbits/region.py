@@ -6,15 +6,17 @@ a long curved region without the holes that a kernel on each sample would leave.
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import gamma
 
 import numpy as np
 
-from skyglean.sky.orbits.detections import POSITION_ERROR_ARCSEC
+from skyglean.sky.orbits.detections import POSITION_ERROR_ARCSEC, stated_or
 from skyglean.sky.orbits.ephemeris import Ephemeris, observe
 from skyglean.sky.orbits.fit import Fit
 from skyglean.sky.orbits.observers import Observers
 from skyglean.sky.orbits.sphere import (
     ARCSEC,
+    Complexes,
     Floats,
     from_plane,
     local_axes,
@@ -23,16 +25,18 @@ from skyglean.sky.orbits.sphere import (
     to_ra_dec,
 )
 
-TAIL = 8  # The degrees of freedom of each ellipse.
-WIDTH = 1.15
+_TAIL = 8  # The degrees of freedom of each ellipse.
+_WIDENING = 1.15  # Of variances: a t is more peaked than the samples that it stands for.
 _OVERLAP = 3
 _DRAWS = 96  # From each ellipse.
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def student(squared: Floats, dimensions: int) -> Floats:
-    """Return Student's t density, over its peak, at a squared distance in units of its scale."""
-    return (1 + squared / TAIL) ** (-(TAIL + dimensions) / 2)
+    """Return the density of a Student's t of unit scale, at a squared distance from its centre."""
+    power = (_TAIL + dimensions) / 2
+    peak = gamma(power) / gamma(_TAIL / 2) / (_TAIL * np.pi) ** (dimensions / 2)
+    return peak * (1 + squared / _TAIL) ** -power
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,7 @@ class Region:
 
     fit: Fit
     seen: Ephemeris  # Of the fit's samples, by one observer.
+    error_arcsec: float  # Of the measurement to come, on each axis.
     axes: Floats
     weight: Floats  # (ellipse,).
     centre: Floats  # (ellipse, 2).
@@ -56,6 +61,22 @@ class Region:
         ra, dec = to_ra_dec(from_plane(self.draws[0][0], self.axes))
         return float(ra), float(dec)
 
+    @property
+    def at_peak(self) -> Floats:
+        """Each ellipse's share of the most probable position."""
+        densities = self.densities(self.draws[0][0] - self.centre)
+        return densities / densities.sum()
+
+    @property
+    def rate_arcsec_per_hour(self) -> Floats:
+        """East and north, in each ellipse: (ellipse, 2)."""
+        return self.fit.slice_means(self._rates).T
+
+    @cached_property
+    def rate_variance(self) -> Floats:
+        """Of the rate on one axis, in each ellipse."""
+        return self.fit.slice_means(self.fit.slice_deviations(self._rates) ** 2).mean(axis=0)
+
     def area_arcsec2(self, probability: float) -> float:
         """Return the area of the smallest region that holds `probability`."""
         _, share, density = self.draws
@@ -63,14 +84,29 @@ class Region:
 
     def credible_level(self, offset_arcsec: Floats) -> Floats:
         """Return the probability of the smallest region that holds each offset, (..., 2)."""
+        return self.level_of(self.density(offset_arcsec))
+
+    def level_of(self, density: Floats) -> Floats:
+        """Return the probability of the region whose edge has this density."""
+        _, share, densities = self.draws
+        return np.minimum(np.interp(-density, -densities, share.cumsum(), left=0), 1)
+
+    def edge_density(self, probability: float) -> float:
         _, share, density = self.draws
-        level = np.interp(-self.density(offset_arcsec), -density, share.cumsum(), left=0)
-        return np.minimum(level, 1)
+        return float(np.interp(probability, share.cumsum(), density))
+
+    def reach_arcsec(self, probability: float) -> Floats:
+        """Return radii about the ellipses' centres that cover the region. Some may be 0."""
+        xx, xy, yy = self.scale
+        peak = self.densities(np.zeros_like(self.centre))
+        # Inside the region, at least one ellipse gives its share of the edge's density.
+        fall = peak * len(peak) / self.edge_density(probability)
+        squared = _TAIL * np.maximum(fall ** (2 / (_TAIL + 2)) - 1, 0)
+        return np.sqrt(squared * ((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
 
     def outline(self, probability: float) -> Floats:
         """Return polygons, (polygon, corner, 2), whose union is the region of `probability`."""
-        _, share, density = self.draws
-        edge = np.interp(probability, share.cumsum(), density)
+        edge = self.edge_density(probability)
         inside = self.density(self.centre) > edge
         corners = np.exp(2j * np.pi * np.arange(40) / 40)
         radii = np.concatenate([[0], np.geomspace(0.1, 30, 80)])
@@ -81,13 +117,17 @@ class Region:
     def density(self, offset_arcsec: Floats) -> Floats:
         return self.densities(offset_arcsec[..., None, :] - self.centre).sum(axis=-1)
 
-    def densities(self, from_centre: Floats, extra_arcsec2: Floats | float = 0) -> Floats:
-        """Return each ellipse's part of the density, at offsets (..., ellipse, 2) from it."""
+    def densities(self, from_centre: Floats, error_arcsec: Floats | float = 0) -> Floats:
+        """Return each ellipse's part of the density, at offsets (..., ellipse, 2) from it.
+
+        A stated error widens the ellipses, if it is above the one that they already allow for.
+        """
+        extra = np.fmax(np.square(error_arcsec) - self.error_arcsec**2, 0)
         x, y = from_centre[..., 0], from_centre[..., 1]
-        xx, xy, yy = self.scale[0] + extra_arcsec2, self.scale[1], self.scale[2] + extra_arcsec2
+        xx, xy, yy = self.scale[0] + extra, self.scale[1], self.scale[2] + extra
         determinant = xx * yy - xy * xy
         squared = (yy * x - 2 * xy * y) * x / determinant + xx / determinant * y * y
-        return self.weight / (2 * np.pi * np.sqrt(determinant)) * student(squared, 2)
+        return self.weight / np.sqrt(determinant) * student(squared, 2)
 
     @cached_property
     def draws(self) -> tuple[Floats, Floats, Floats]:
@@ -98,7 +138,11 @@ class Region:
         order = np.argsort(-density)
         return offsets[order], (share * self.weight).ravel()[order], density[order]
 
-    def _from_unit(self, points: np.ndarray) -> Floats:
+    @cached_property
+    def _rates(self) -> Floats:
+        return self.seen.rate_arcsec_per_hour[0].T
+
+    def _from_unit(self, points: Complexes) -> Floats:
         """Map complex points, (..., ellipse), from the unit circle's plane onto each ellipse."""
         xx, xy, yy = self.scale
         x = points.real * np.sqrt(xx)
@@ -111,34 +155,27 @@ def predict(fit: Fit, observers: Observers) -> list[Region]:
     return [_region(fit, observers[[i]]) for i in range(len(observers.mjd_tdb))]
 
 
-def slice_means(fit: Fit, values: Floats) -> Floats:
-    """Average over the samples of each slice, along the last axis."""
-    totals = np.add.reduceat(values * fit.weight, fit.slice_starts, axis=-1)
-    return totals / np.add.reduceat(fit.weight, fit.slice_starts)
-
-
-def slice_deviations(fit: Fit, values: Floats) -> Floats:
-    """Return each sample's difference from the mean of its slice."""
-    sizes = np.diff(fit.slice_starts, append=len(fit.weight))
-    return values - slice_means(fit, values).repeat(sizes, axis=-1)
-
-
 def _region(fit: Fit, observer: Observers) -> Region:
     seen = observe(fit.orbits, observer)
     axes = local_axes(fit.weight @ seen.direction[0])
     offsets = to_plane(seen.direction[0], axes).T
-    x, y = slice_deviations(fit, offsets)
-    days = observer.mjd_tdb[0] - fit.orbits.mjd_tdb
-    drift = _planetary_pull(fit.orbits.distance_au) * days**2 / 2 / seen.range_au[0] / ARCSEC
-    blur = POSITION_ERROR_ARCSEC**2 * fit.variance_factor + drift**2
-    covariance = slice_means(fit, np.array([x * x + blur, x * y, y * y + blur]))
+    x, y = fit.slice_deviations(offsets)
+    # A steady pull bends the path away from the orbit that fits both ends of the arc.
+    days = np.abs(observer.mjd_tdb[0] - fit.known.mjd_utc)
+    drift_au = _planetary_pull(fit.orbits.distance_au) * days.min() * days.max() / 2
+    drift = drift_au / seen.range_au[0] / ARCSEC
+    error = float(stated_or(fit.known.position_error_arcsec, POSITION_ERROR_ARCSEC).mean())
+    blur = error**2 * fit.variance_factor + drift**2
+    covariance = fit.slice_means(np.array([x * x + blur, x * y, y * y + blur]))
     # Stretch each ellipse towards its neighbours, or the region would be a string of beads.
-    rank = slice_deviations(fit, np.arange(len(x), dtype=float))
-    dx, dy, spread = slice_means(fit, np.array([x, y, rank]) * rank)
+    rank = fit.slice_deviations(np.arange(len(x), dtype=float))
+    dx, dy, spread = fit.slice_means(np.array([x, y, rank]) * rank)
     covariance += _OVERLAP * np.array([dx * dx, dx * dy, dy * dy]) / np.maximum(spread, 1)
     weight = np.add.reduceat(fit.weight, fit.slice_starts)
-    centre = slice_means(fit, offsets).T
-    return Region(fit, seen, axes, weight, centre, covariance * (TAIL - 2) / TAIL * WIDTH)
+    centre = fit.slice_means(offsets).T
+    return Region(
+        fit, seen, error, axes, weight, centre, covariance * (_TAIL - 2) / _TAIL * _WIDENING
+    )
 
 
 def _planetary_pull(distance_au: Floats) -> Floats:
@@ -150,10 +187,10 @@ def _planetary_pull(distance_au: Floats) -> Floats:
 
 
 @cache
-def _unit_draws(ellipses: int) -> tuple[np.ndarray, Floats]:
+def _unit_draws(ellipses: int) -> tuple[Complexes, Floats]:
     """Return a sunflower of points from the unit t, (draw, ellipse), rich in its tails."""
     index = np.arange(_DRAWS * ellipses).reshape(_DRAWS, ellipses)
     even = (index + 0.5) / index.size
-    radius = np.sqrt(TAIL * ((even**3) ** (-2 / TAIL) - 1))
+    radius = np.sqrt(_TAIL * ((even**3) ** (-2 / _TAIL) - 1))
     turns = _GOLDEN * np.arange(_DRAWS)[:, None] + np.arange(ellipses) / ellipses
     return radius * np.exp(2j * np.pi * turns), even**2 / (even**2).sum(axis=0)

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skyglean.sky.orbits.arc import Arc, Complexes
+from skyglean.sky.orbits.arc import Arc
 from skyglean.sky.orbits.kepler import Orbits
 from skyglean.sky.orbits.noise import Hypotheses
 from skyglean.sky.orbits.prior import FARTHEST_AU, NEAREST_AU, log_prior
-from skyglean.sky.orbits.sphere import ARCSEC, Floats
+from skyglean.sky.orbits.sphere import ARCSEC, Complexes, Floats
 
 MAX_REPEATS = 20
 MAX_TURN_RADIANS = 1.5  # Of an orbit, from the middle of the arc: the repeats diverge beyond it.

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
 
 ARCSEC = np.pi / 648_000  # In radians.
 ARCSEC_PER_HOUR = 24 * ARCSEC  # In radians per day.
@@ -29,6 +30,11 @@ def length(vectors: Floats) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     return vectors / length(vectors)[..., None]
+
+
+def across(vectors: Floats, direction: Floats) -> Floats:
+    """Return the part of each vector that is perpendicular to a unit vector."""
+    return vectors - direction * dot(vectors, direction)[..., None]
 
 
 def to_direction(ra_deg: ArrayLike, dec_deg: ArrayLike) -> Floats:

@@ -1,0 +1,1 @@
+"""Astrometry in and out: ADES, 80-column lines and tables, and positions measured on stamps."""

@@ -1,0 +1,1 @@
+"""Search rejected candidates along the orbits that accepted ones allow."""

@@ -1,0 +1,52 @@
+"""`skyglean predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from skyglean.sky.errors import InputError
+
+_LISTED = 10
+
+
+def predict(
+    known: Annotated[
+        Path,
+        typer.Argument(exists=True, dir_okay=False, help="Detections: ADES, 80-column or CSV."),
+    ],
+    at: Annotated[
+        Path,
+        typer.Option(exists=True, dir_okay=False, help="Rows of object, mjd_utc and obscode."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="CSV. By default, standard output."),
+    ] = None,
+) -> None:
+    """Predict where moving objects will be, from short arcs, with the area of the 99% region."""
+    if output and not output.parent.is_dir():
+        raise InputError(f"The folder {output.parent} does not exist.")
+    if output and output.resolve() in (known.resolve(), at.resolve()):
+        raise InputError(f"{output} is one of the inputs. Give the output another name.")
+
+    from skyglean.sky.astrometry.predictions import predictions
+    from skyglean.sky.astrometry.reading import read_astrometry, read_known
+    from skyglean.sky.export.spreadsheet import write_csv
+    from skyglean.sky.store.files import replacing
+
+    table = predictions(read_known(known), read_astrometry(at))
+    failed = table.select(["object", "problem"]).drop_null().to_pylist()
+    problems = list(
+        dict.fromkeys(f"{row['object'] or at.name}: {row['problem']}" for row in failed)
+    )
+    if len(failed) == len(table):
+        raise InputError("\n".join(problems[:_LISTED]))
+    if output is None:
+        write_csv(table, sys.stdout.buffer)
+    else:
+        with replacing(output) as stream:
+            write_csv(table, stream)
+    summary = f"Predicted {len(table) - len(failed):,} of {len(table):,} targets."
+    print(*problems[:_LISTED], summary, sep="\n", file=sys.stderr)
