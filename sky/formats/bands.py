@@ -31,23 +31,42 @@ _PATTERNS = ("{id}_{band}", "{band}_{id}", "{band}/{id}", "{id}/{band}")
 
 
 def grouped(files: Sequence[File], pattern: str | None) -> dict[str, Group]:
-    """Return the files of each id. Without a pattern, try the usual ones on FITS files."""
+    groups: dict[str, Group] = {}
+    for file, (name, band) in identify(files, pattern).items():
+        group = groups.setdefault(name, {})
+        if group and (band is None or band in group or None in group):
+            other = group.get(band) or next(iter(group.values()))
+            raise InputError(
+                f"{file.name}: The id {name!r} repeats that of {other.name}. Rename or remove one. "
+                "If they are bands of one source, say how they are named with --file-pattern."
+            )
+        group[band] = file
+    return groups
+
+
+def identify(files: Sequence[File], pattern: str | None) -> dict[File, tuple[str, str | None]]:
+    """Return each file's id and band. Without a pattern, try the usual ones on FITS files."""
+    whole: dict[File, tuple[str, str | None]] = {file: (file.stem, None) for file in files}
     if pattern:
         if pattern.count("{id}") != 1 or pattern.count("{band}") > 1:
             raise InputError(f"--file-pattern is {pattern!r}. Write it like {_PATTERNS[0]}.")
-        return _groups(files, _parse(files, pattern, "[^/]+?"))
+        return whole | _parse(files, pattern, "[^/]+?")
     fits_files = [file for file in files if file.kind is Kind.FITS]
     for usual in _PATTERNS:
         parsed = _parse(fits_files, usual, _BAND)
-        ids, bands = ({each[part] for each in parsed.values()} for part in (0, 1))
+        ids, bands = {name for name, _ in parsed.values()}, {band for _, band in parsed.values()}
         if len(parsed) > max(len(ids), len(fits_files) / 2) and len(bands) > 1:
-            return _groups(files, parsed)
-    return _groups(files, {})
+            return whole | parsed
+    return whole
+
+
+def is_band(word: str) -> bool:
+    return bool(re.fullmatch(_BAND, word, re.IGNORECASE))
 
 
 def band_in_name(file: File) -> str | None:
     words = re.split(r"[-_.]", file.stem)
-    return next((word for word in reversed(words) if re.fullmatch(_BAND, word, re.I)), None)
+    return next((word for word in reversed(words) if is_band(word)), None)
 
 
 def in_order(bands: Sequence[str]) -> list[str]:
@@ -62,18 +81,3 @@ def _parse(files: Sequence[File], pattern: str, band: str) -> dict[File, tuple[s
     compiled = re.compile(f"(.*/)?{regex}", re.IGNORECASE)
     matches = {file: compiled.fullmatch(f"{file.folder}/{file.stem}") for file in files}
     return {file: (m["id"], m.groupdict().get("band")) for file, m in matches.items() if m}
-
-
-def _groups(files: Sequence[File], parsed: dict[File, tuple[str, str | None]]) -> dict[str, Group]:
-    groups: dict[str, Group] = {}
-    for file in files:
-        name, band = parsed.get(file, (file.stem, None))
-        group = groups.setdefault(name, {})
-        if group and (band is None or band in group or None in group):
-            other = group.get(band) or next(iter(group.values()))
-            raise InputError(
-                f"{file.name}: The id {name!r} repeats that of {other.name}. Rename or remove one. "
-                "If they are bands of one source, say how they are named with --file-pattern."
-            )
-        group[band] = file
-    return groups

@@ -30,7 +30,9 @@ def matching_roles(table: Table, options: ReadOptions, ids: Collection[str]) -> 
         for number, names in enumerate(choices):
             parts = [batch[name].cast(pa.string()) for name in names]
             given = pc.binary_join_element_wise(*parts, "_").drop_null().to_pylist()
-            matches[number] += len({each for each in given if each in ids or stem_of(each) in ids})
+            found = [each for each in given if each in ids or stem_of(each) in ids]
+            # A column that names the same file again and again tells where sources lie.
+            matches[number] += len(found) if len(set(found)) > len(found) / 2 else 0
         if matches.any():
             return replace(roles, ids=choices[matches.argmax()])
     return None

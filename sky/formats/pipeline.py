@@ -8,7 +8,15 @@ from pathlib import Path
 
 from skyglean.sky.candidates import STANDARD_COLUMNS, Chunk, Remark
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats import catalogues, stamp_files
+from skyglean.sky.formats import (
+    alerts,
+    arrays,
+    catalogues,
+    kbmod,
+    light_curves,
+    mosaics,
+    stamp_files,
+)
 from skyglean.sky.formats.columns import fill
 from skyglean.sky.formats.damage import Unreadable, blamed, blaming
 from skyglean.sky.formats.files import File, Kind
@@ -21,7 +29,12 @@ from skyglean.sky.formats.unpacking import Unpacker, kind_of
 
 # The more particular formats come first: a KBMOD result is also a table.
 READERS: dict[str, Callable[[Pile], Iterator[Source]]] = {
+    "alerts": alerts.sources,
+    "arrays": arrays.sources,
+    "kbmod": kbmod.sources,
+    "mosaic": mosaics.sources,
     "stamps": stamp_files.sources,
+    "light-curves": light_curves.sources,
     "catalogue": catalogues.sources,
 }
 
@@ -66,7 +79,7 @@ def _recognise(pile: Pile, title: str) -> Source:
     if not sources:
         raise InputError(f"{title}: There are no files in it.")
     none = STANDARD_COLUMNS.empty_table().select(["id"])
-    passed_over = Chunk(none, skipped=[failure.remark for failure in left.values()])
+    passed_over = Chunk(none, skipped=[*pile.skipped, *(each.remark for each in left.values())])
     source = Source(
         " + ".join(dict.fromkeys(each.format for each in sources)),
         sum(each.rows for each in sources),

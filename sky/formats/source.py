@@ -1,14 +1,17 @@
 """The interface of a format: it takes the files it knows from a pile, and makes sources of them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-from skyglean.sky.candidates import Chunk
+from skyglean.sky.candidates import Chunk, Remark
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.files import File, Kind
+from skyglean.sky.formats.hdus import is_image
 from skyglean.sky.formats.options import ReadOptions
 from skyglean.sky.formats.roles import holds_labels
 from skyglean.sky.formats.tables import open_table
@@ -37,51 +40,40 @@ class Pile:
 
     def __init__(self, paths: Sequence[Path], options: ReadOptions, unpacker: Unpacker) -> None:
         self.options, self.unpacker = options, unpacker
-        given = Path(options.catalogue) if options.catalogue else None
         self.files = dict.fromkeys(file for path in paths for file in unpacker.files(path))
         self.failures: dict[File, Unreadable] = {}
-        self.catalogue = open_table(unpacker.file(given), options) if given else None
-        self._tables: dict[File, Table] = {}
-        if self.catalogue:  # It may also lie in a folder that was given.
-            own = self.catalogue.file
-            self.take(
-                [
-                    file
-                    for file in self.files
-                    if file.basename == own.basename and file.digest == own.digest
-                ]
-            )
+        self.skipped: list[Remark] = []
+        self._given = {path.absolute().name: path.absolute() for path in paths}
+        self.table: Callable[[File], Table] = cache(partial(open_table, options=options))
+        self.is_image: Callable[[File], bool] = cache(is_image)
+        self.catalogue = (
+            self.table(self.take_path(options.catalogue)) if options.catalogue else None
+        )
+        self.is_untouched = True
 
     def find(self, *kinds: Kind, where: Callable[[File], object] = bool) -> list[File]:
-        """Return the files of some kinds that pass a test. A file that breaks it has failed."""
+        """Return the files of some kinds that pass a test. Remember why any file broke the test."""
         found = []
         for file in self.files:
-            if file not in self.failures and kind_of(file) in kinds:
+            if kind_of(file) in kinds:
                 try:
                     found += [file] if where(file) else []
                 except Unreadable as failure:
-                    self.failures[file] = failure
+                    self.failures.setdefault(file, failure)
         return found
 
     def take(self, files: Sequence[File]) -> Sequence[File]:
         for file in files:
             self.files.pop(file, None)
+            self.is_untouched = False
         return files
 
-    def table(self, file: File) -> Table:
-        if file not in self._tables:
-            self._tables[file] = open_table(file, self.options)
-        return self._tables[file]
-
-    def tables(self, *kinds: Kind) -> list[Table]:
-        kinds = kinds or (Kind.TEXT, Kind.PARQUET, Kind.FITS, Kind.HDF5)
-        return [self.table(file) for file in self.find(*kinds, where=lambda f: self.table(f).names)]
-
-    def catalogues(self) -> list[Table]:
-        """Return the tables that may describe stamps: the one given, or those lying beside them."""
-        if self.catalogue:
-            return [self.catalogue]
-        return [table for table in self.tables() if table.file.named or not holds_labels(table)]
+    def take_path(self, path: str) -> File:
+        """Return a file that an option names. It may also lie in a folder that was given."""
+        own = self.unpacker.file(Path(path))
+        namesakes = [file for file in self.files if file.basename == own.basename]
+        self.take([file for file in namesakes if file.digest == own.digest])
+        return own
 
     def take_table(self, table: Table) -> Table:
         if table is self.catalogue:
@@ -89,16 +81,37 @@ class Pile:
         self.take([table.file])
         return table
 
-    def companion(self, file: File, basename: str) -> File | None:
-        """Take the file of this name that lies beside another.
+    def take_companions(self, name: str, pattern: str) -> dict[str, File]:
+        """Take the files beside the named one that match a pattern, by the pattern's group.
 
-        The name must follow from the other's name, never from its content.
+        The pattern must follow from the file's name, never from its content.
         """
-        for other in self.files:
-            if other.basename == basename and other.folder == file.folder:
-                return self.take([other])[0]
-        beside = file.path.with_name(basename)
-        return self.unpacker.file(beside) if file.named and beside.is_file() else None
+        beside = [file for file in self.files if file.folder == name.rpartition("/")[0]]
+        if name in self._given:
+            paths = [path for path in self._given[name].parent.iterdir() if path.is_file()]
+            beside += [self.unpacker.file(p) for p in paths if re.fullmatch(pattern, p.name)]
+        matches = {file: re.fullmatch(pattern, file.basename) for file in beside}
+        self.take([file for file, match in matches.items() if match])
+        return {match[1]: file for file, match in matches.items() if match}
+
+    def tables(self) -> list[Table]:
+        def is_table(file: File) -> bool:
+            if (
+                file.kind is Kind.FITS
+                and self.options.format != "catalogue"
+                and self.is_image(file)
+            ):
+                return False
+            return file not in self.failures and bool(self.table(file).names)
+
+        kinds = (Kind.TEXT, Kind.PARQUET, Kind.FITS, Kind.HDF5)
+        return [self.table(file) for file in self.find(*kinds, where=is_table)]
+
+    def catalogues(self) -> list[Table]:
+        """Return the tables that may describe stamps: the one given, or those lying beside them."""
+        if self.catalogue:
+            return [self.catalogue]
+        return [table for table in self.tables() if table.file.named or not holds_labels(table)]
 
 
 def tally(items: Sequence[T], count: Callable[[T], int]) -> tuple[int, bool]:

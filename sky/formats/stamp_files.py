@@ -1,4 +1,4 @@
-"""One stamp to a file, or to a file for each band: PNG, JPEG or FITS."""
+"""One stamp to a file, or to a file for each band: PNG, JPEG, FITS or NPY."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -12,22 +12,26 @@ from skyglean.sky.formats.bands import Group, grouped, in_order
 from skyglean.sky.formats.damage import Unreadable, blaming
 from skyglean.sky.formats.files import File, Kind
 from skyglean.sky.formats.gathering import Row, gathered
-from skyglean.sky.formats.hdus import is_image, open_fits
-from skyglean.sky.formats.images import Image, images_in
+from skyglean.sky.formats.hdus import open_fits
+from skyglean.sky.formats.images import Image, fields_in
 from skyglean.sky.formats.joining import joined, matching_roles, mismatch
+from skyglean.sky.formats.layouts import is_one_stamp, one_stamp
 from skyglean.sky.formats.options import MAX_STAMP_SIZE, ReadOptions
 from skyglean.sky.formats.pictures import decode_picture
 from skyglean.sky.formats.pixels import centred_corner, channel_names, check_size, cut
 from skyglean.sky.formats.source import Pile, Source, tally
 from skyglean.sky.stamps import Stamp
 
+_FORMATS = {Kind.PICTURE: "pictures", Kind.FITS: "fits-stamps", Kind.NPY: "npy-stamps"}
 _TOO_LARGE = f"Only the central {MAX_STAMP_SIZE} pixels are kept; a catalogue would cut out sources"
 
 
 def sources(pile: Pile) -> Iterator[Source]:
     options = pile.options
     files = pile.take(
-        pile.find(Kind.PICTURE, Kind.FITS, where=lambda f: f.kind is Kind.PICTURE or is_image(f))
+        pile.find(Kind.PICTURE)
+        + pile.find(Kind.FITS, where=pile.is_image)
+        + pile.find(Kind.NPY, where=is_one_stamp)
     )
     if not files:
         return
@@ -35,7 +39,9 @@ def sources(pile: Pile) -> Iterator[Source]:
     bands = in_order([band for group in groups.values() for band in group if band])
     rows, is_estimate = tally(list(groups.values()), lambda group: _count(group, options))
     items = (item for each in groups.items() for item in _read(*each, bands, options))
-    format = "pictures" if all(file.kind is Kind.PICTURE for file in files) else "fits-stamps"
+    kinds = {file.kind for file in files}
+    format = " + ".join(name for kind, name in _FORMATS.items() if kind in kinds)
+    is_estimate &= Kind.FITS in kinds and not bands
     source = Source(format, rows, gathered(items), {"id": "file name"}, is_estimate)
     matched = []
     for table in pile.catalogues():
@@ -44,7 +50,7 @@ def sources(pile: Pile) -> Iterator[Source]:
         elif table.file.named:
             raise mismatch(table, next(iter(groups)))
         else:
-            pile.failures[table.file] = Unreadable(table.file.name, "No id in it matches a stamp")
+            pile.skipped.append(Remark(pile.take_table(table).file.name, "No id matches a stamp"))
     for _, alike in groupby(sorted(matched, key=lambda m: m[0].names), lambda m: m[0].names):
         source = joined(source, list(alike))
     yield source
@@ -52,10 +58,10 @@ def sources(pile: Pile) -> Iterator[Source]:
 
 def _count(group: Group, options: ReadOptions) -> int:
     file = group.get(None)
-    if file is None or file.kind is Kind.PICTURE:
+    if file is None or file.kind is not Kind.FITS:
         return 1
     with blaming(file.name), open_fits(file) as hdus:
-        return len(_fields(images_in(file, hdus, options.extension)))
+        return len(fields_in(file, hdus, options.extension))
 
 
 def _read(
@@ -66,6 +72,8 @@ def _read(
         with blaming(file.name):
             if file.kind is Kind.PICTURE and None in group:
                 return [Row(file.name, {"id": name}, decode_picture(file.name, file.path))]
+            if file.kind is Kind.NPY and None in group:
+                return [Row(file.name, {"id": name}, one_stamp(file, options))]
             if None in group:
                 return _read_fits(name, file, options)
             return _read_bands(name, group, bands, options)
@@ -75,10 +83,12 @@ def _read(
 
 def _read_fits(name: str, file: File, options: ReadOptions) -> list[Row]:
     with open_fits(file) as hdus:
-        fields = _fields(images_in(file, hdus, options.extension))
+        fields = fields_in(file, hdus, options.extension)
         if len(fields) == 1:
             return [_row(name, file.name, fields[0], options)]
-        labels = [field[0].label for field in fields]
+        labels = [field[0].hdu.name for field in fields]
+        if len(set(labels) - {""}) < len(fields):
+            labels = [field[0].number for field in fields]
         return [
             _row(f"{name}_{label}", f"{file.name}, extension {label}", field, options)
             for label, field in zip(labels, fields, strict=True)
@@ -96,7 +106,7 @@ def _read_bands(
             file = group[band]
             try:
                 hdus = stack.enter_context(open_fits(file))
-                images[band] = replace(images_in(file, hdus, options.extension)[0], bands=[band])
+                images[band] = replace(fields_in(file, hdus, options.extension)[0][0], bands=[band])
             except Unreadable as failure:
                 skipped.append(failure.remark)
         if not images:
@@ -109,17 +119,6 @@ def _read_bands(
     stamp = Stamp(pixels, channel_names(place, bands, options), stamp.wcs)
     lacks += ["A band is missing, and left blank"] * (len(images) < len(bands))
     return [Row(place, {"id": name, **values}, stamp, lacks), *skipped]
-
-
-def _fields(images: Sequence[Image]) -> list[list[Image]]:
-    """Group extensions that show the same sky. Chips, or separate cutouts, stay apart."""
-    fields: list[list[Image]] = []
-    for image in images:
-        if fields and image.overlays(fields[-1][0]):
-            fields[-1].append(image)
-        else:
-            fields.append([image])
-    return fields
 
 
 def _row(name: str, place: str, images: Sequence[Image], options: ReadOptions) -> Row:

@@ -60,6 +60,13 @@ class Unpacker(ExitStack):
         """Return a path that nothing else uses."""
         return self._folder / str(next(self._numbers))
 
+    def check_room(self, place: str, size: int) -> None:
+        if size > self._allowance:
+            raise InputError(
+                f"{place}: It unpacks to over {MAX_RATIO} times its own size. "
+                "If that is intended, unpack it yourself and import the result."
+            )
+
     @cached_property
     def _folder(self) -> Path:
         return Path(self.enter_context(TemporaryDirectory(prefix="skyglean-")))
@@ -92,7 +99,7 @@ class Unpacker(ExitStack):
         if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
             yield file  # A workbook or a document, though zipped.
             return
-        self._check(file.name, sum(info.file_size for info in archive.infolist()))
+        self.check_room(file.name, sum(info.file_size for info in archive.infolist()))
         for info in archive.infolist():
             inside = _inside(file, info.filename, stat.S_ISLNK(info.external_attr >> 16))
             if not info.is_dir() and not _is_clutter(inside.parts):
@@ -106,7 +113,7 @@ class Unpacker(ExitStack):
             for info in archive:
                 inside = _inside(file, info.name, not (info.isfile() or info.isdir()))
                 if info.isfile() and not _is_clutter(inside.parts):
-                    self._check(file.name, info.size)
+                    self.check_room(file.name, info.size)
                     opener = partial(archive.extractfile, info)
                     path = self._copy(file.name, opener, folder / inside)
                     yield File.at(path, f"{file.name}/{inside}")
@@ -120,16 +127,9 @@ class Unpacker(ExitStack):
         self._allowance -= _ENTRY_BYTES
         with opener() as source, target.open("wb") as copy:
             while block := source.read(2**20):
-                self._check(place, len(block))
+                self.check_room(place, len(block))
                 self._allowance -= copy.write(block)
         return target
-
-    def _check(self, place: str, size: int) -> None:
-        if size > self._allowance:
-            raise InputError(
-                f"{place}: It unpacks to over {MAX_RATIO} times its own size. "
-                "If that is intended, unpack it yourself and import the result."
-            )
 
 
 def kind_of(file: File) -> Kind:

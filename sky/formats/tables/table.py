@@ -56,12 +56,23 @@ class Table:
     def batches(self) -> Iterator[pa.Table]:
         return blamed(self.file.name, self.read())
 
+    def slices(self, row_bytes: int = 0) -> Iterator[tuple[slice, pa.Table]]:
+        """Yield batches with their row numbers, small enough to gain `row_bytes` a row."""
+        start = 0
+        for batch in self.batches():
+            for span in spans(len(batch), row_bytes):
+                yield slice(start + span.start, start + span.stop), batch[span]
+            start += len(batch)
+
     def whole(self) -> pa.Table:
         return pa.concat_tables(self.batches())
 
     def place(self, row: int) -> str:
         """Name a row for the user, who counts from 1 below the header."""
         return f"{self.file.name}, row {row + 1}"
+
+    def places(self, start: int) -> Callable[[int], str]:
+        return lambda row: self.place(start + row)
 
 
 def spans(rows: int, row_bytes: float) -> Iterator[slice]:

@@ -1,0 +1,125 @@
+"""Alert packets as dictionaries, from each of the ways in which they are stored."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import fastavro
+import pyarrow.parquet as pq
+from fastavro.schema import UnknownType
+
+from skyglean.sky.errors import InputError
+from skyglean.sky.formats.damage import Unreadable, blaming
+from skyglean.sky.formats.files import File, Kind
+from skyglean.sky.formats.names import key
+from skyglean.sky.formats.source import Pile
+
+Packet = Mapping[str, Any]
+
+_FIELDS = ("candidate", "diasource", "cutoutscience", "cutoutdifference")
+_CONFLUENT_BYTES = 5
+
+
+def holds_alerts(file: File) -> bool:
+    if file.kind is Kind.PARQUET:
+        with blaming(file.name):
+            schema = pq.read_schema(file.path)
+        return any(key(each.name) in _FIELDS and _is_packed(each.type) for each in schema)
+    if file.kind is Kind.TEXT:
+        return bool(re.match(rb'(?s)[\s\[]*\{.*"(candidate|diaSource)"', file.start(2**14)))
+    return file.kind in (Kind.AVRO, Kind.CONFLUENT)
+
+
+def packets(file: File, schema: Any) -> Iterator[Packet]:
+    """Yield a file's packets. `schema` serves for Avro that does not carry its own."""
+    if file.kind is Kind.PARQUET:
+        with pq.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as parquet:
+            for batch in parquet.iter_batches(64):
+                yield from batch.to_pylist()
+    elif file.kind is Kind.TEXT and holds_alerts(file):
+        yield from _json_packets(file)
+    elif file.kind is Kind.AVRO:
+        with file.path.open("rb") as stream:
+            yield from fastavro.reader(stream)  # type: ignore[misc]
+    else:
+        yield from _bare_packets(file, schema)
+
+
+def count_packets(file: File, schema: Any) -> int:
+    with blaming(file.name):
+        if file.kind is Kind.PARQUET:
+            return pq.read_metadata(file.path).num_rows
+        if file.kind is Kind.AVRO:
+            with file.path.open("rb") as stream:
+                return sum(block.num_records for block in fastavro.block_reader(stream))
+        return sum(1 for _ in packets(file, schema))
+
+
+def given_schema(pile: Pile) -> Any:
+    """Parse --schema: one file, or a folder or archive of files that refer to each other."""
+    if not pile.options.schema:
+        return None
+    path = Path(pile.options.schema)
+    files = [pile.take_path(str(path))] if path.is_file() else []
+    if not files or files[0].kind is not Kind.TEXT:
+        files = [file for file in pile.unpacker.files(path) if file.name.endswith(".avsc")]
+    named: dict[str, Any] = {}
+    with blaming(path.name, "This is not an Avro schema"):
+        waiting, last = [json.loads(file.path.read_bytes()) for file in files], None
+        for _ in files:
+            for definition in [*waiting]:
+                with suppress(UnknownType):
+                    known = dict(named)
+                    last, named = fastavro.parse_schema(definition, known), known
+                    waiting.remove(definition)
+    if waiting or not last:
+        raise InputError(
+            f"{path.name}: The schema is not whole. Give a zip of all its .avsc files."
+        )
+    return last  # The alert refers to all the others, so it is the last to be parsed.
+
+
+def _is_packed(type: Any) -> bool:
+    return str(type).startswith(("struct", "binary", "large_binary"))
+
+
+def _json_packets(file: File) -> Iterator[Packet]:
+    """Read one packet, a list of them, or one to a line."""
+    with file.open_text() as stream:
+        is_lines = re.fullmatch(r"\s*\{.*\}\s*", stream.readline())
+        stream.seek(0)
+        if is_lines:
+            yield from (json.loads(line) for line in stream if line.strip())
+        else:
+            document = json.load(stream)
+            yield from document if isinstance(document, list) else [document]
+
+
+def _bare_packets(file: File, schema: Any) -> Iterator[Packet]:
+    with file.path.open("rb") as stream:
+        while stream.peek(1):
+            own = schema
+            if file.kind is Kind.CONFLUENT:
+                number = int.from_bytes(stream.read(_CONFLUENT_BYTES))
+                own = schema or _rubin_schema(number)
+                if own is None:
+                    detail = "Update lsst-alert-packet, or give the schema with --schema."
+                    raise Unreadable(file.name, f"Its schema, number {number}, is unknown", detail)
+            start = stream.tell()
+            yield fastavro.schemaless_reader(stream, own)  # type: ignore[misc]
+            if stream.tell() == start:
+                raise ValueError("the schema has no fields")
+
+
+@cache
+def _rubin_schema(number: int) -> Any:
+    from lsst.alert.packet import SchemaRegistry  # Slow to import, and seldom needed.
+
+    registry = SchemaRegistry.all_schemas_from_filesystem()
+    if number not in registry.known_ids:
+        return None
+    return fastavro.parse_schema(registry.get_by_id(number).definition)
