@@ -16,7 +16,7 @@ from skyglean.sky.formats.columns import Place, standardise
 from skyglean.sky.formats.damage import blaming
 from skyglean.sky.formats.files import File, Kind
 from skyglean.sky.formats.names import find, key, listed
-from skyglean.sky.formats.options import ReadOptions
+from skyglean.sky.formats.options import NO_COLUMN, ReadOptions
 from skyglean.sky.formats.roles import Roles, guess_roles
 from skyglean.sky.formats.tables import open_table
 from skyglean.sky.formats.unpacking import Unpacker
@@ -99,7 +99,7 @@ def _from_records(file: File) -> tuple[pa.Table, Roles, Place] | None:
 
 def _from_table(file: File) -> tuple[pa.Table, Roles, Place]:
     table = open_table(file, ReadOptions(), (*_NAMES, "stn"))
-    return table.whole(), guess_roles(table, ReadOptions()), table.place
+    return table.whole(), guess_roles(table, ReadOptions(id_column=NO_COLUMN)), table.place
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,6 @@ def _detections(columns: _Columns, roles: Roles) -> Detections:
         mag_error=np.fmax(mag_error, columns.numbers("rmsMag")),
         mag=np.where(np.abs(mag) < _NO_MAG, mag, np.nan),
         geocentric_km=np.where(np.isnan(km), _ades_observers(columns, detections.mjd_utc), km),
-        obscode=np.strings.strip(detections.obscode),
     )
 
 

@@ -51,7 +51,7 @@ class Detections:
             **{name: _numbers(table, name) for name in (*PLACE_COLUMNS, *ERROR_COLUMNS, "mag")},
             rate_arcsec_per_hour=_vectors(table, RATE_COLUMNS),
             geocentric_km=_vectors(table, OBSERVER_COLUMNS),
-            obscode=_text(table, "obscode"),
+            obscode=_text(table, "obscode", digits=3),
             band=_text(table, "band"),
         )
 
@@ -97,9 +97,11 @@ def _vectors(table: pa.Table, names: tuple[str, ...]) -> Floats:
     return np.column_stack([_numbers(table, name) for name in names])
 
 
-def _text(table: pa.Table, name: str) -> NDArray[np.str_]:
+def _text(table: pa.Table, name: str, digits: int = 0) -> NDArray[np.str_]:
+    """Restore to `digits` any number whose leading zeros a spreadsheet has dropped."""
     if name not in table.column_names:
         return np.broadcast_to("", len(table))
     text = table[name].cast(pa.string()).fill_null("")
     distinct = pc.unique(text)
-    return np.array(distinct.to_pylist(), dtype=str)[pc.index_in(text, distinct).to_numpy()]
+    words = [word.zfill(digits) if word.isdigit() else word.strip() for word in distinct.to_pylist()]
+    return np.array(words, dtype=str)[pc.index_in(text, distinct).to_numpy()]

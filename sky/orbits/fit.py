@@ -18,10 +18,10 @@ from skyglean.sky.orbits.kepler import Orbits
 from skyglean.sky.orbits.noise import Hypotheses
 from skyglean.sky.orbits.prior import log_prior
 from skyglean.sky.orbits.scan import MAX_REPEATS, Scan, scan, unsettled
-from skyglean.sky.orbits.sphere import ARCSEC, Complexes, Floats, length, local_axes
+from skyglean.sky.orbits.sphere import ARCSEC, Complexes, Floats, local_axes
 
-SAMPLES = 1024
-_SLICE = 64  # Samples, which a region sums up as one ellipse.
+SAMPLES = 512
+_SLICE = 48  # Samples, which a region sums up as one ellipse.
 _TEMPERING = 0.6  # Below 1, so that the tails, which set a 99% region, get enough samples.
 _WORST_FACTOR = 15  # No orbit fits if the errors would have to be this many times those stated.
 _WORST_RATE_SIGMA = 6
@@ -93,7 +93,7 @@ def fit(known: Detections) -> Fit:
     if (
         np.isneginf(samples.log_weight[best])
         or np.sqrt(samples.typical_factor[best]) > _WORST_FACTOR
-        or _contradicts_rates(known[known.has_rate], samples.orbits[best])
+        or (known.has_rate.any() and _contradicts_rates(known, samples.orbits[best]))
     ):
         raise NoBoundOrbitError(
             "No bound orbit fits these detections. They may be of different objects, have a wrong "
@@ -145,7 +145,7 @@ def _sample(arc: Arc, hypotheses: Hypotheses, found: Scan) -> _Samples:
     place_noise = normal[0] * np.sqrt(factor / aa) - rate_noise * ab / aa
     orbits = arc.shifted(orbits, np.array([place_noise, rate_noise]))
     log_weight += hypotheses.log_likelihood(solution.chi2, solution.determinant)
-    log_weight += log_prior(orbits.position_au, orbits.velocity_au_per_day, orbits.gm)
+    log_weight += log_prior(orbits)
     log_weight[moving | (orbits.a_au < 0)] = -np.inf
     return _Samples(orbits, log_weight, drawn.log_depth, hypothesis > 0, typical, factor)
 
@@ -159,9 +159,9 @@ def _deviates(degrees_of_freedom: int) -> tuple[Floats, Floats, Complexes, Float
     return uniform[0], np.tan(np.pi * (uniform[1] - 0.5)), normal, reduced_chi2
 
 
-def _contradicts_rates(moving: Detections, orbit: Orbits) -> bool:
-    if not len(moving):
-        return False
-    computed = observe(orbit, moving.observers()).rate_arcsec_per_hour[:, 0]
-    error = stated_or(moving.rate_error_arcsec_per_hour, RATE_ERROR_ARCSEC_PER_HOUR)
-    return bool((length(moving.rate_arcsec_per_hour - computed) > _WORST_RATE_SIGMA * error).any())
+def _contradicts_rates(known: Detections, orbit: Orbits) -> bool:
+    computed = observe(orbit, known.observers()).rate_arcsec_per_hour[:, 0]
+    error = stated_or(known.rate_error_arcsec_per_hour, RATE_ERROR_ARCSEC_PER_HOUR)
+    return bool(
+        (np.hypot(*(known.rate_arcsec_per_hour - computed).T) > _WORST_RATE_SIGMA * error).any()
+    )

@@ -1,7 +1,8 @@
 """Two-body motion of many orbits at once, in au and days, on ICRS axes."""
 
 from dataclasses import dataclass
-from math import factorial
+from functools import cached_property
+from math import ceil, log
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -55,12 +56,10 @@ def lagrange(position: Floats, velocity: Floats, gm: Floats, days: Floats) -> La
 
 def _stumpff(z: Floats) -> tuple[Floats, Floats]:
     """Return c₂(z) and c₃(z), from their series at a small z / 4ⁿ and n angle doublings."""
-    doublings = int(np.ceil(np.log2(max(np.abs(z).max(initial=0) / 0.01, 1)) / 2))
+    doublings = ceil(log(max(np.abs(z).max(initial=0) / 0.1, 1), 4))
     z = z / 4**doublings
-    c2, c3 = (
-        1 / factorial(k) - z * (1 / factorial(k + 2) - z * (1 / factorial(k + 4) - z / last))
-        for k, last in ((2, factorial(8)), (3, factorial(9)))
-    )
+    c2 = 1 / 2 - z * (1 / 24 - z * (1 / 720 - z * (1 / 40_320 - z / 3_628_800)))
+    c3 = 1 / 6 - z * (1 / 120 - z * (1 / 5040 - z * (1 / 362_880 - z / 39_916_800)))
     for _ in range(doublings):
         c1 = 1 - z * c3
         c2, c3, z = c1 * c1 / 2, (c2 + (1 - z * c2) * c3) / 4, 4 * z
@@ -114,11 +113,11 @@ class Orbits:
         f, g, f_dot, g_dot = (c[..., None] for c in lagrange(r, v, self.gm, days))
         return f * r + g * v, f_dot * r + g_dot * v
 
-    @property
+    @cached_property
     def gm(self) -> Floats:
         return central_gm(self.heliocentric)
 
-    @property
+    @cached_property
     def distance_au(self) -> Floats:
         return length(self.position_au)
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, dot, length
+from skyglean.sky.orbits.kepler import Orbits
+from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, dot
 
 NEAREST_AU, FARTHEST_AU = 0.02, 1000.0
 
@@ -52,15 +53,17 @@ _ABOUT_POLE = np.cross(ECLIPTIC[2], np.eye(3))  # `vector @` this is the pole ×
 _BOUND_VOLUME = 4 * np.pi * np.log(FARTHEST_AU / NEAREST_AU) * 4 / 3 * np.pi * 2**1.5
 
 
-def log_prior(position: Floats, velocity: Floats, gm: Floats) -> Floats:
-    """Return the log density per au³ and (au / day)³ of ICRS states, taken to be bound."""
-    r = length(position)
-    circular = np.sqrt(gm / r)
-    outward, velocity = position / r[..., None], velocity / circular[..., None]
-    radial = dot(outward, velocity)
-    tangential = np.sqrt(np.maximum(dot(velocity, velocity) - radial**2, 1e-4))
-    tilt = dot(outward @ _ABOUT_POLE, velocity) / tangential - 1
-    log_r = np.log(r)
-    terms = np.broadcast_arrays(1, log_r, log_r**2, tilt, radial**2, tangential, tangential**2)
-    families = np.exp(np.maximum(np.tensordot(_COEFFICIENTS, terms, 1), -100)).sum(axis=0)
-    return np.log(families / tangential + UNIFORM_SHARE / _BOUND_VOLUME) - 3 * np.log(r * circular)
+def log_prior(orbits: Orbits) -> Floats:
+    """Return the log density per au³ and (au / day)³ of each state, taken to be bound."""
+    r = orbits.distance_au
+    circular = np.sqrt(orbits.gm / r)
+    position, velocity, momentum = orbits.position_au, orbits.velocity_au_per_day, r * circular
+    radial = dot(position, velocity) / momentum
+    tangential = np.sqrt(np.maximum(dot(velocity, velocity) / circular**2 - radial**2, 1e-4))
+    tilt = dot(position @ _ABOUT_POLE, velocity) / (momentum * tangential) - 1
+    terms = np.ones((7, *tilt.shape))
+    terms[1] = np.log(r)
+    terms[2], terms[3:] = terms[1] ** 2, (tilt, radial**2, tangential, tangential**2)
+    families = np.exp(np.maximum(_COEFFICIENTS @ terms.reshape(7, -1), -100)).sum(axis=0)
+    density = families.reshape(tilt.shape) / tangential + UNIFORM_SHARE / _BOUND_VOLUME
+    return np.log(density / momentum**3)

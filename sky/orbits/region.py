@@ -28,7 +28,7 @@ from skyglean.sky.orbits.sphere import (
 _TAIL = 8  # The degrees of freedom of each ellipse.
 _WIDENING = 1.15  # Of variances: a t is more peaked than the samples that it stands for.
 _OVERLAP = 3
-_DRAWS = 96  # From each ellipse.
+_DRAWS = 48  # From each ellipse.
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 

@@ -13,12 +13,12 @@ from skyglean.sky.orbits.sphere import ARCSEC, Complexes, Floats
 
 MAX_REPEATS = 20
 MAX_TURN_RADIANS = 1.5  # Of an orbit, from the middle of the arc: the repeats diverge beyond it.
-_NODES = 96
+_NODES = 64
 _MAX_ZOOMS = 10
 _NEGLIGIBLE = 20  # In log evidence, below the best.
 _TOLERANCE = 0.02 * ARCSEC
 _VZ_SPREAD = 0.4  # In circular speeds. It shapes the proposal only, never the posterior.
-_VZ_TRIES = np.linspace(-1, 1, 5)[:, None]  # In spreads: where the prior is looked at.
+_VZ_TRIES = np.array([-0.7, 0, 0.7])[:, None]  # In spreads: where the prior is looked at.
 
 
 class Scan(NamedTuple):
@@ -117,8 +117,7 @@ def _fit_at(
         best = log_evidence.argmax(axis=0), nodes
         offset, vz = offsets[:, *best], vzs[best]
         tries = arc.shifted(origin, offset, vz + _VZ_TRIES * vz_spread[best])
-        prior = log_prior(tries.position_au, tries.velocity_au_per_day, tries.gm)
-        log_evidence += np.logaddexp.reduce(prior)
+        log_evidence += np.logaddexp.reduce(log_prior(tries))
         matters = log_evidence[best] > log_evidence.max() - _NEGLIGIBLE
         if not unsettled(arc, origin, log_depth, step[:, *best], dvz[best])[matters].any():
             break

@@ -9,6 +9,7 @@ Complexes = NDArray[np.complex128]
 ARCSEC = np.pi / 648_000  # In radians.
 ARCSEC_PER_HOUR = 24 * ARCSEC  # In radians per day.
 
+_ONES = np.ones(3)
 _OBLIQUITY = 84_381.448 * ARCSEC
 # Rows are the J2000 ecliptic's axes in the ICRS: `ecliptic_vector @ ECLIPTIC` is equatorial.
 ECLIPTIC = np.array(
@@ -21,7 +22,7 @@ ECLIPTIC = np.array(
 
 
 def dot(first: Floats, second: Floats) -> Floats:
-    return np.einsum("...i,...i", first, second)
+    return (first * second) @ _ONES  # Three times as fast as einsum or vecdot on so short an axis.
 
 
 def length(vectors: Floats) -> Floats:
