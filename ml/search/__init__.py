@@ -1,0 +1,1 @@
+"""The matched-filter shift-and-stack search."""

@@ -1,0 +1,1 @@
+"""A simulated three-epoch survey for distant Solar System objects."""

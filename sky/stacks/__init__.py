@@ -1,0 +1,1 @@
+"""Stacks of registered difference images, and the tracks that a search finds in them."""

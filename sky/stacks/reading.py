@@ -1,0 +1,101 @@
+"""Read a user's own stack of difference images, and their list of implants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from astropy.stats import mad_std
+from numpy.typing import NDArray
+
+from skyglean.sky import formats
+from skyglean.sky.errors import InputError
+from skyglean.sky.formats.damage import blaming
+from skyglean.sky.formats.files import File
+from skyglean.sky.formats.hdus import images, open_fits
+from skyglean.sky.formats.times import header_mjd
+from skyglean.sky.formats.wcs import Grid
+from skyglean.sky.stacks.stack import Stack
+
+LEAST_EXPOSURES = 3
+REGISTERED_WITHIN_PX = 0.5
+VARIANCE_EXTENSIONS = ("VARIANCE", "VAR")
+
+
+@dataclass(frozen=True, eq=False)
+class _Exposure:
+    name: str
+    image: NDArray[np.float32]
+    variance: NDArray[np.float32]
+    mjd_utc: float
+    grid: Grid
+
+
+def read_stack(
+    paths: Sequence[Path],
+    *,
+    fwhm_px: float,
+    obscode: str | None = None,
+    zero_point: float | None = None,
+) -> Stack:
+    """Read one exposure from each FITS file. Without a variance extension, the noise is flat."""
+    if len(paths) < LEAST_EXPOSURES:
+        raise InputError(f"A search needs at least {LEAST_EXPOSURES} images, one in each file.")
+    exposures = sorted(map(_read_exposure, paths), key=lambda exposure: exposure.mjd_utc)
+    first = exposures[0]
+    for exposure in exposures[1:]:
+        _check_registered(exposure, first)
+    if exposures[-1].mjd_utc == first.mjd_utc:
+        raise InputError("All the images have the same time, so nothing can move between them.")
+    return Stack(
+        np.stack([exposure.image for exposure in exposures]),
+        np.stack([exposure.variance for exposure in exposures]),
+        np.full(len(exposures), fwhm_px),
+        np.array([exposure.mjd_utc for exposure in exposures]),
+        first.grid.wcs,
+        obscode,
+        zero_point,
+    )
+
+
+def read_implants(path: Path) -> pa.Table:
+    """Read a table of any format into standard columns, as an import would."""
+    chunks = formats.read([path], formats.ReadOptions())
+    implants = pa.concat_tables([chunk.catalogue for chunk in chunks], promote_options="permissive")
+    if missing := [
+        name for name in ("ra_deg", "dec_deg", "mag") if name not in implants.schema.names
+    ]:
+        raise InputError(f"{path.name}: Implants need a column for {' and '.join(missing)}.")
+    return implants
+
+
+def _read_exposure(path: Path) -> _Exposure:
+    with blaming(path.name), open_fits(File.at(path)) as hdus:
+        science = next(iter(images(hdus)), None)
+        if science is None or len(science.shape) != 2:
+            raise InputError(f"{path.name}: There is no two-dimensional image in it.")
+        header = hdus[0].header.copy()
+        header.update(science.header)
+        mjd_utc, grid = header_mjd(header), Grid.of(header)
+        if np.isnan(mjd_utc):
+            raise InputError(f"{path.name}: The header has no time. Add MJD-AVG or MJD-OBS.")
+        if grid is None:
+            raise InputError(f"{path.name}: The header has no celestial WCS. Solve the field.")
+        image = np.array(science.data, np.float32)
+        image[np.isinf(image)] = np.nan
+        given = next((hdus[name].data for name in VARIANCE_EXTENSIONS if name in hdus), None)
+        variance = mad_std(image[image != 0], ignore_nan=True) ** 2 if given is None else given
+        variance = np.broadcast_to(variance, image.shape).astype(np.float32)
+        return _Exposure(path.name, image, variance, mjd_utc, grid)
+
+
+def _check_registered(exposure: _Exposure, first: _Exposure) -> None:
+    height, width = first.image.shape
+    corners = np.array([[0, width, 0, width], [0, 0, height, height]])
+    miss_px = np.hypot(*(exposure.grid.to_pixels(*first.grid.to_sky(*corners)) - corners))
+    if exposure.image.shape != first.image.shape or not (miss_px <= REGISTERED_WITHIN_PX).all():
+        raise InputError(
+            f"{exposure.name}: Its pixels are not those of {first.name}. "
+            "Reproject all the images to one grid first."
+        )
