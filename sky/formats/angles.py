@@ -38,8 +38,10 @@ def degrees(column: pa.ChunkedArray, unit: str, is_ra: bool, place: Callable[[in
     text = without_missing(pc.utf8_trim_whitespace(column))
     parts = pc.extract_regex(text, _ANGLE)
     whole, minutes, seconds = (_number(parts, name) for name in ("whole", "minutes", "seconds"))
-    is_given = np.asarray(pc.not_equal(text, "").fill_null(False))
-    for row in np.flatnonzero(is_given & (np.isnan(whole) | (minutes >= 60) | (seconds > 60))):
+    is_given = np.asarray(text.is_valid())
+    for row in np.flatnonzero(
+        is_given & (np.isnan(whole) | (minutes >= 60) | (seconds > 60))
+    ).tolist():
         raise InputError(
             f"{place(row)}: {text[row].as_py()!r} is not an angle. "
             "Write degrees, or sexagesimal such as 12:34:56.7."

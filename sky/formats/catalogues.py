@@ -67,7 +67,7 @@ def own_options(table: Table, options: ReadOptions) -> ReadOptions:
         for option in ("id_column", "ra_column", "dec_column", "time_column")
         if not find(table.names, [key(getattr(options, option) or "")])
     }
-    return replace(options, **absent)  # type: ignore[arg-type]
+    return replace(options, **absent)
 
 
 def chunks(table: Table, roles: Roles) -> Iterator[Chunk]:
@@ -78,7 +78,7 @@ def parts(
     table: Table, roles: Roles, row_bytes: int = 0, hidden: Sequence[str] = ()
 ) -> Iterator[Part]:
     """Yield parts small enough to gain `row_bytes` a row. `hidden` columns stay out of chunks."""
-    seen = []
+    seen: list[pa.Array] = []
     for rows, batch in table.slices(row_bytes):
         place = table.places(rows.start)
         ids, amended = _ids(table, roles, batch, rows)

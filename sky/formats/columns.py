@@ -1,6 +1,7 @@
 """Turn a batch of any table into a chunk: the standard columns, then plain further ones."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.formats.angles import Floats, degrees, floats, to_icrs
 from skyglean.sky.formats.names import is_id
 from skyglean.sky.formats.roles import Roles
-from skyglean.sky.formats.times import column_mjd
+from skyglean.sky.formats.times import IMPOSSIBLE_TIME, column_mjd
 
 Place = Callable[[int], str]  # Names a row of the batch.
 
@@ -28,9 +29,10 @@ def standardise(batch: pa.Table, roles: Roles, ids: pa.ChunkedArray, place: Plac
         standard |= {"ra_deg": ra, "dec_deg": dec}
         amended += remarks(np.isnan(ra), place, "No position")
     if "mjd_utc" in sources:
-        times = standard["mjd_utc"] = column_mjd(batch[roles.columns["mjd_utc"]], roles.time_scale)
+        times = column_mjd(batch[roles.columns["mjd_utc"]], roles.time_scale, place)
+        standard["mjd_utc"] = times
         is_lost = np.isnan(times) & np.asarray(sources["mjd_utc"].is_valid())
-        amended += remarks(is_lost, place, "The time is not a possible MJD, JD or ISO date")
+        amended += remarks(is_lost, place, IMPOSSIBLE_TIME)
     catalogue = pa.table({"id": ids})
     for field in list(STANDARD_COLUMNS)[1:]:
         if field.name in standard:
@@ -47,7 +49,7 @@ def standardise(batch: pa.Table, roles: Roles, ids: pa.ChunkedArray, place: Plac
     return Chunk(pa.table([*catalogue.columns, *further.columns], schema=schema), amended=amended)
 
 
-def put(catalogue: pa.Table, field: pa.Field | str, values: object) -> pa.Table:
+def put(catalogue: pa.Table, field: pa.Field | str, values: Any) -> pa.Table:
     """Set a column, by default a standard one. NaN becomes null."""
     field = STANDARD_COLUMNS.field(field) if isinstance(field, str) else field
     if not isinstance(values, pa.Array | pa.ChunkedArray):
@@ -68,7 +70,7 @@ def fill(catalogue: pa.Table, name: str, value: object) -> pa.Table:
 
 
 def remarks(rows: NDArray[np.bool_], place: Place, reason: str) -> list[Remark]:
-    return [Remark(place(row), reason) for row in np.flatnonzero(rows)]
+    return [Remark(place(row), reason) for row in np.flatnonzero(rows).tolist()]
 
 
 def id_text(batch: pa.Table, names: Sequence[str], place: Place) -> pa.ChunkedArray:
@@ -82,7 +84,7 @@ def id_text(batch: pa.Table, names: Sequence[str], place: Place) -> pa.ChunkedAr
         else:
             text = column.cast(pa.string()).fill_null("")
             is_rounded = np.asarray(pc.match_substring_regex(text, r"^\d([.,]\d+)?[eE]\+\d\d$"))
-        for row in np.flatnonzero(is_rounded):
+        for row in np.flatnonzero(is_rounded).tolist():
             raise InputError(
                 f"{place(row)}: The id {column[row]} was saved as a floating-point number and "
                 f"has lost digits. Export the column {name} again as text."
@@ -124,11 +126,11 @@ def _position(batch: pa.Table, roles: Roles, place: Place) -> tuple[Floats, Floa
     # Numbers such as -999 or 1e30 are no angles at all: they stand in for a missing position.
     is_absent = np.isnan(lon + lat) | (np.abs(lat) > 360) | (lon <= -99) & (lon == lat)
     lon, lat = np.where(is_absent, np.nan, [lon, lat])
-    for row in np.flatnonzero(np.abs(lat) > 90):
+    for row in np.flatnonzero(np.abs(lat) > 90).tolist():
         raise InputError(
             f"{place(row)}: Dec {lat[row]:g} is outside -90 to 90. Are RA and Dec swapped?"
         )
-    for row in np.flatnonzero((lon < -180) | (lon > 360)):
+    for row in np.flatnonzero((lon < -180) | (lon > 360)).tolist():
         raise InputError(
             f"{place(row)}: RA {lon[row]:g} is outside 0 to 360 degrees. "
             "If this is the wrong column, name the right one with --ra-column."

@@ -61,7 +61,7 @@ def sources(pile: Pile) -> Iterator[Source]:
     ids = {name for name, _ in identify(files, options.file_pattern).values()}
     if not options.format and any(matching_roles(table, options, ids) for table in tables):
         return  # The catalogue names these files, so they are stamps already.
-    tiles = [t for f in pile.take(files) for t in read_tiles(f, options.extension, pile.unpacker)]
+    tiles = read_tiles(pile.take(files), options.extension, pile.unpacker)
     for table in tables:
         yield _source(pile.take_table(table), tiles, options)
 

@@ -21,7 +21,7 @@ def decode_picture(place: str, encoded: Path | IO[bytes]) -> Stamp:
             return Stamp(np.asarray(picture, np.float32)[None, ::-1], GREY)
         picture = picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB")
         picture.thumbnail((MAX_STAMP_SIZE, MAX_STAMP_SIZE))
-        return as_picture(np.moveaxis(np.atleast_3d(picture), -1, 0))
+        return as_picture(np.moveaxis(np.atleast_3d(np.asarray(picture)), -1, 0))
 
 
 def as_picture(planes: NDArray[Any]) -> Stamp:

@@ -29,7 +29,7 @@ class Roles:
 
 def guess_roles(table: Table, options: ReadOptions) -> Roles:
     columns, frame = _position(table, options)
-    if time := pick(table, options, "time_column", TIMES):
+    if time := _time(table, options):
         columns["mjd_utc"] = time
     for field in STANDARD_COLUMNS:
         name = find(table.names, (key(field.name), *_ALIASES.get(field.name, ())))
@@ -69,6 +69,14 @@ def holds_labels(table: Table) -> bool:
     names = table.names
     is_small = len(names) <= 4 and not _position(table, ReadOptions())[0]
     return bool(find(names, ("humanlabel", "annotations") + (ANSWERS if is_small else ())))
+
+
+def _time(table: Table, options: ReadOptions) -> str | None:
+    """A date that is a number is a spreadsheet's count of days, which would pass for an MJD."""
+    name = pick(table, options, "time_column", TIMES)
+    if name and not options.time_column and key(name) == "dateobs":
+        return None if _fits(table.head[name].type, pa.float64()) else name
+    return name
 
 
 def _position(table: Table, options: ReadOptions) -> tuple[dict[str, str], str]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -95,23 +96,20 @@ class Tile:
         return path
 
 
-def read_tiles(file: File, extension: str | None, unpacker: Unpacker) -> list[Tile]:
-    with blaming(file.name), open_fits(file) as hdus:
-        images = [image for each in fields_in(file, hdus, extension) for image in each]
-        return [
-            Tile(
-                file,
-                image.number,
-                image.shape,
-                (image.bands[0] or band_in_name(file),)
-                if len(image.bands) == 1
-                else (*image.bands,),
-                image.grid,
-                image.mjd_utc,
-                unpacker,
-            )
-            for image in images
-        ]
+def read_tiles(files: Sequence[File], extension: str | None, unpacker: Unpacker) -> list[Tile]:
+    are_named = all(map(band_in_name, files))  # Else field_b is a field, beside field_a.
+    tiles = []
+    for file in files:
+        with blaming(file.name), open_fits(file) as hdus:
+            for image in chain(*fields_in(file, hdus, extension)):
+                bands = tuple(image.bands)
+                bands = (band_in_name(file),) if are_named and bands == (None,) else bands
+                tiles.append(
+                    Tile(
+                        file, image.number, image.shape, bands, image.grid, image.mjd_utc, unpacker
+                    )
+                )
+    return tiles
 
 
 def layered(tiles: Sequence[Tile], are_separate_fields: bool) -> list[list[Tile]]:

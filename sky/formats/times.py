@@ -1,7 +1,7 @@
 """Times as MJD in UTC, with NaN for any that cannot be right."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -12,8 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from skyglean.sky.errors import InputError
 from skyglean.sky.formats.angles import Floats, floats
+from skyglean.sky.formats.tables.cells import without_missing
 
+IMPOSSIBLE_TIME = "The time is not a possible MJD or JD"
 SECONDS_PER_DAY = 86_400
 _LAST_MJD = 100_000  # In the year 2132.
 _MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
@@ -33,16 +36,23 @@ def mjd_utc(days: ArrayLike, scale: str = "utc") -> Floats:
     return np.where(possible, mjd, np.nan)
 
 
-def column_mjd(column: pa.ChunkedArray, scale: str) -> Floats:
-    """Convert a column of JD, MJD, timestamps or ISO dates."""
+def column_mjd(column: pa.ChunkedArray, scale: str, place: Callable[[int], str]) -> Floats:
+    """Convert a column of JD, MJD, timestamps, or dates that begin with the year."""
     if pa.types.is_temporal(column.type):
         microseconds = floats(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64()))
         return mjd_utc(microseconds / 1e6 / SECONDS_PER_DAY + _UNIX_MJD, scale)
-    if not pa.types.is_string(column.type):
+    if column.type not in (pa.string(), pa.large_string()):
         return mjd_utc(floats(column), scale)
+    column = without_missing(column.cast(pa.string()))
     distinct = pc.unique(column)
-    days = np.array([_days(text or "") for text in distinct.to_pylist()])
-    return mjd_utc(days[np.asarray(pc.index_in(column, distinct))], scale)
+    days = np.array([_days(text) for text in distinct.to_pylist()])
+    days = days[np.asarray(pc.index_in(column, distinct))]
+    for row in np.flatnonzero(np.isnan(days) & np.asarray(column.is_valid())).tolist():
+        raise InputError(
+            f"{place(row)}: {column[row].as_py()!r} is not a time that can be read in only one "
+            "way. Write an MJD or 2023-02-25T12:00:00, or give --time-column none."
+        )
+    return mjd_utc(days, scale)
 
 
 def header_mjd(header: Mapping[str, Any]) -> float:
@@ -67,6 +77,6 @@ def _days(written: object) -> float:
     with suppress(ValueError):
         return float(str(written))
     with suppress(ValueError):
-        time = datetime.fromisoformat(re.sub(r"\s*UTC?$", "", str(written)))
+        time = datetime.fromisoformat(re.sub(r"\s*UTC?$", "", str(written)).replace("/", "-"))
         return (time.replace(tzinfo=time.tzinfo or UTC) - _MJD_ZERO) / timedelta(days=1)
     return np.nan

@@ -46,7 +46,7 @@ def own_fields(packet: Packet, source: str) -> dict[str, Any]:
 
 def light_curve(points: Iterable[Point]) -> list[Point] | None:
     """Return the points that have a value, once each, in order of time."""
-    kept = {}
+    kept: dict[object, Point] = {}
     for time, value, error, band in points:
         if value is not None and math.isfinite(value):
             time = time if time is not None and math.isfinite(time) else None

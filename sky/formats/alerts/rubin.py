@@ -11,7 +11,7 @@ from skyglean.sky.formats.alerts.contents import Cutout, light_curve, own_fields
 from skyglean.sky.formats.alerts.packets import Packet
 from skyglean.sky.formats.gathering import Row
 from skyglean.sky.formats.pixels import cut
-from skyglean.sky.formats.times import mjd_utc
+from skyglean.sky.formats.times import IMPOSSIBLE_TIME, mjd_utc
 from skyglean.sky.formats.wcs import Grid
 from skyglean.sky.stamps import Stamp
 
@@ -47,7 +47,7 @@ def row(packet: Packet, place: str) -> Row:
     values = {role: fields.pop(name, None) for role, name in ROLES.items()}
     stamp, lacks = triplet(packet, partial(_assemble, values))
     if values["mjd_utc"] is not None and math.isnan(times[-1]):
-        lacks = [*lacks, "The time is not a possible MJD, JD or ISO date"]
+        lacks = [*lacks, IMPOSSIBLE_TIME]
     flux, is_roman = fields.get("psfFlux", 0), fields.get("band", "").startswith("F")
     values |= {
         "id": str(values["id"]),
@@ -73,7 +73,7 @@ def _assemble(values: Mapping[str, Any], cutouts: Mapping[str, Cutout]) -> Stamp
     x0 = y0 = 0
     off_centre = max(abs(x - (width - 1) / 2), abs(y - (height - 1) / 2))
     if off_centre > _CENTRED_PIXELS and 0 <= x + 0.5 <= width and 0 <= y + 0.5 <= height:
-        height = width = math.ceil(2 * max(x + 0.5, y + 0.5, width - 0.5 - x, height - 0.5 - y))
+        height = width = 2 * round(max(x, y, width - 1 - x, height - 1 - y)) + 1
         x0, y0 = math.ceil(x - width / 2), math.ceil(y - height / 2)
     planes = [cut(each.pixels, x0, y0, height, width) for each in cutouts.values()]
     return Stamp(np.concatenate(planes), tuple(cutouts), grid.cards(x0, y0) if grid else None)

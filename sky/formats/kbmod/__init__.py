@@ -145,7 +145,8 @@ def _curves(found: Cells, times: Floats) -> pa.Array | None:
     rows, epochs = flux.shape
     is_valid = _matrix(found, "obs_valid")
     if "valid_epochs" in found:
-        is_valid = np.array([np.isin(range(epochs), cell) for cell in found["valid_epochs"]])
+        listed = [() if cell is None else cell for cell in found["valid_epochs"]]
+        is_valid = np.array([np.isin(range(epochs), cell) for cell in listed])
     if is_valid is not None:
         flux, error = np.where(is_valid, [flux, error], np.nan)
     times = times if len(times) == epochs else np.full(epochs, np.nan)

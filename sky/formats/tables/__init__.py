@@ -10,7 +10,7 @@ from skyglean.sky.formats.damage import Unreadable, blaming
 from skyglean.sky.formats.files import File, Kind
 from skyglean.sky.formats.names import is_id, key
 from skyglean.sky.formats.options import ReadOptions
-from skyglean.sky.formats.tables import classy, kbmod_text
+from skyglean.sky.formats.tables import classy, kbmod_text, npz
 from skyglean.sky.formats.tables.delimited import open_delimited
 from skyglean.sky.formats.tables.ecsv import open_ecsv
 from skyglean.sky.formats.tables.fits import open_fits_table
@@ -27,6 +27,7 @@ TABLE_FORMATS: tuple[tuple[Kind, str, Callable[[File, Request], Table]], ...] = 
     (Kind.PARQUET, "", open_parquet),
     (Kind.FITS, "", open_fits_table),
     (Kind.HDF5, "", open_hdf5_table),
+    (Kind.ZIP, npz.SIGNATURE, npz.open_npz_table),
     (Kind.TEXT, r"# %ECSV", open_ecsv),
     (Kind.TEXT, r"<[\s\S]*VOTABLE", open_votable),
     (Kind.TEXT, r"\\|\|.*\|\s*\n\|[ -]*(?i:int|long|real|double|float|char|[ilrdfc]\b)", open_ipac),
@@ -62,7 +63,7 @@ def read_table(path: Path, text_columns: Collection[str] = ()) -> pa.Table:
 
 def open_table(file: File, options: ReadOptions, text_columns: Collection[str] = ()) -> Table:
     is_text = _text_test([*text_columns, *(options.id_column or "").split("+")])
-    start = file.start(2**14).decode("utf-8-sig", "replace").lstrip()
+    start = file.start(2**14).decode("utf-8-sig", "replace").lstrip().replace("\r", "\n")
     for kind, pattern, opener in TABLE_FORMATS:
         if file.kind is kind and re.match(pattern, start):
             with blaming(file.name):

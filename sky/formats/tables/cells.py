@@ -14,12 +14,9 @@ from skyglean.sky.formats.tables.table import Request, Table, with_units
 
 NUMBER = r"^[-+−]?(\d[\d.,]*|[.,]\d+)([eEdD][-+−]?\d+)?$"
 
+_BLANKS = ("", "na", "n/a", "#n/a", "NaN", "null", "none", "indef", "-", "--", "–", "—", "?")
 _MISSING = pa.array(
-    [
-        spelling
-        for word in ("na", "n/a", "#n/a", "NaN", "null", "none", "indef", "-", "--", "–", "—", "?")
-        for spelling in (word, word.lower(), word.upper(), word.title())
-    ]
+    [case(word) for word in _BLANKS for case in (str, str.lower, str.upper, str.title)]
 )
 _NULL, _BOOL, _INT, _FLOAT, _TEXT = pa.null(), pa.bool_(), pa.int64(), pa.float64(), pa.string()
 
@@ -34,6 +31,7 @@ def text_table(
 ) -> Table:
     """Type a table of text cells. A first pass reads them all, since the last row may be odd."""
     types: dict[str, pa.DataType] = {}
+    filled: set[str] = set()
     remarks, rows, decimal = [], 0, request.decimal
     for batch in map(_tidy, cells()):
         measured = [name for name in batch.column_names if not request.is_text(name)]
@@ -44,11 +42,13 @@ def text_table(
             if types[name] == _TEXT != before and (row := _stray_word(batch[name])) is not None:
                 place = f"{file.name}, row {rows + row + 1}, column {name}"
                 remarks.append(Remark(place, "Not a number, so its whole column is kept as text"))
+        filled |= {name for name in batch.column_names if batch[name].null_count < len(batch)}
         rows += len(batch)
 
     def read() -> Iterator[pa.Table]:
         for batch in map(_tidy, cells()):
-            names = batch.column_names
+            # A spreadsheet saves the empty columns around a table too.
+            names = [n for n in batch.column_names if n in filled or not n.startswith("unnamed_")]
             typed = {name: _convert(batch[name], types.get(name, _TEXT), decimal) for name in names}
             yield with_units(pa.table(typed), units or {name: bracketed(name) for name in names})
 
@@ -118,8 +118,8 @@ def _convert(cells: pa.ChunkedArray, to: pa.DataType, decimal: str | None) -> pa
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
             return cells.cast(to)
-    group = r"[. '  ]" if decimal == "," else r"[, '  ]"
-    mark = "," if decimal == "," else r"\."
+    mark, other = (",", ".") if decimal == "," else (r"\.", ",")
+    group = rf"[{other}'\pZ]"  # Between thousands: the other mark, an apostrophe or any space.
     grouped = pc.match_substring_regex(cells, rf"^[-+−]?[1-9]\d{{0,2}}({group}\d{{3}})+({mark}|$)")
     cells = pc.if_else(grouped, pc.replace_substring_regex(cells, group, ""), cells)
     for written, plain in (("−", "-"), (r"^\+", ""), (mark, "."), (r"[dD]([-+])", r"e\1")):

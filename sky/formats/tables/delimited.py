@@ -11,10 +11,11 @@ from skyglean.sky.formats.files import File
 from skyglean.sky.formats.names import is_known
 from skyglean.sky.formats.tables.cells import NUMBER, text_table
 from skyglean.sky.formats.tables.splitting import SPACES, first_lines, split
-from skyglean.sky.formats.tables.table import Request, Table
+from skyglean.sky.formats.tables.table import Request, Table, parse_unit
 
 _FORMATS = {"\t": "tsv", ";": "csv", "|": "csv", ",": "csv", SPACES: "text"}
 _SAMPLE_LINES = 200
+_RULE = re.compile(r"(?=.*[-=]{3})[-=\s,;|+]*")  # VizieR and others draw one under the header.
 
 
 def open_delimited(file: File, request: Request) -> Table:
@@ -31,12 +32,11 @@ def open_delimited(file: File, request: Request) -> Table:
     else:
         names, skip = _commented_header(file, lines[: fitting[0]], delimiter, width), fitting[0]
     names, units = _distinct(names), None
-    # VizieR and others put a row of units under the names, then a rule.
-    for below in (skip, skip + 1):
-        if below < len(lines) and re.fullmatch(r"[-=\s,;|+]*[-=]{3}[-=\s,;|+]*", lines[below]):
-            units = dict(zip(names, _fields(lines[skip], delimiter), strict=False))
-            skip = below + 1
-            break
+    below = [*lines[skip : skip + 2], "", ""]
+    if _RULE.fullmatch(below[1]) or _is_units(*(_fields(line, delimiter) for line in below[:2])):
+        written = (cell.strip("[]()") for cell in _fields(below[0], delimiter))
+        units, skip = dict(zip(names, written, strict=False)), skip + 1
+    skip += any(map(_RULE.fullmatch, below[:2]))
     format = "pybdsf" if any("PyBDS" in line for line in lines[:skip]) else _FORMATS[delimiter]
     cells = partial(split, file, names, delimiter, skip)
     return text_table(file, format, cells, request, units, "," if delimiter == ";" else None)
@@ -75,6 +75,14 @@ def _header(rows: Sequence[list[str]], fitting: Sequence[int]) -> int | None:
     numbers = [cell for cell in first if re.match(NUMBER, cell)]
     is_counted = len(numbers) > 2 and numbers == [str(n) for n in range(len(numbers))]
     return full[0] if not numbers or is_counted else None
+
+
+def _is_units(row: Sequence[str], next_row: Sequence[str]) -> bool:
+    """Tell a row of units, under the names, from a first row that lacks its numbers."""
+    words = [cell.strip("[]()") for cell in row if cell]
+    is_above_number = any(a and re.match(NUMBER, b) for a, b in zip(row, next_row, strict=False))
+    are_units = all(word == "-" or (word[:1].isalpha() and parse_unit(word)) for word in words)
+    return is_above_number and are_units
 
 
 def _commented_header(file: File, above: Sequence[str], delimiter: str, width: int) -> list[str]:

@@ -87,11 +87,12 @@ def batch_rows(row_bytes: float) -> int:
 
 def with_units(batch: pa.Table, written: Mapping[str, object]) -> pa.Table:
     """Attach those of a file's units that astropy understands."""
-    fields = [with_unit(each, _unit(written.get(each.name))) for each in batch.schema]
+    fields = [with_unit(each, parse_unit(written.get(each.name))) for each in batch.schema]
     return pa.Table.from_arrays(batch.columns, schema=pa.schema(fields))
 
 
-def _unit(written: object) -> str:
+def parse_unit(written: object) -> str:
+    """Return the unit as astropy writes it, or nothing if astropy does not know it."""
     text = str(written or "").strip()
     if not text:
         return ""
