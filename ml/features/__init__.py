@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
 
-DEFAULT_BACKBONE = "resnet18.a1_in1k"
+DEFAULT_BACKBONE = "convnext_atto.d2_in1k"
 
 EXTRACTORS = {
     "backbone": "skyglean.ml.features.backbone:Backbone",

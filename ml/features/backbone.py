@@ -9,27 +9,41 @@ import pyarrow as pa
 import timm
 import torch
 from numpy.typing import NDArray
+from timm.layers import get_spatial_dim
 
 from skyglean.ml.device import best_device
 from skyglean.ml.features import DEFAULT_BACKBONE, Extractor, WeightsUnavailableError
 from skyglean.ml.features.planes import to_planes
+from skyglean.ml.features.pose import Pose, close_up, measure_pose, squared_axes, turned
 from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
 
 SIZE = 96
+CLOSE_UP_SIZE = 64
 BATCH = 32
 
 
 class Backbone(Extractor):
-    """The pooled output of any timm model, given by name or as a local folder."""
+    """The pooled late stages of any timm model, given by name or as a local folder.
+
+    They are averaged over four views that the source's own moments define, so flipping a stamp or
+    giving it a quarter turn changes nothing.
+    """
+
+    standardise = True
 
     def __init__(self, *, model: str = DEFAULT_BACKBONE) -> None:
         self.model = model
 
     def load(self) -> Self:
         source = f"local-dir:{self.model}" if Path(self.model).is_dir() else self.model
+        # The default's last stage is given over to ImageNet's animals and furniture. A network
+        # that somebody chose may have learned the sky, so it is run to its end.
+        stages = (-3, -2) if self.model == DEFAULT_BACKBONE else (-3, -2, -1)
         try:
-            network = timm.create_model(source, pretrained=True, num_classes=0)
+            network = timm.create_model(
+                source, pretrained=True, features_only=True, out_indices=stages
+            )
         except OSError as error:
             raise WeightsUnavailableError(
                 f"The weights of {self.model} could not be loaded. Connect to the internet, "
@@ -38,20 +52,38 @@ class Backbone(Extractor):
         except RuntimeError as error:
             raise InputError(f"timm cannot use the backbone {self.model}: {error}") from error
 
-        config = network.pretrained_cfg
         self._device = best_device()
         self._network = network.eval().to(self._device, memory_format=torch.channels_last)
-        self._size = config["input_size"][-1] if config.get("fixed_input_size") else SIZE
-        self._grey = config["input_size"][0] == 1
+        config = network.pretrained_cfg
+        fixed_size = config.get("fixed_input_size") and config["input_size"][-1]
+        self._size, self._close_up_size = fixed_size or SIZE, fixed_size or CLOSE_UP_SIZE
+        self._is_grey = config["input_size"][0] == 1
         self._mean, self._std = (
-            torch.tensor(config[key])[:, None, None] for key in ("mean", "std")
+            torch.tensor(config[key], device=self._device)[:, None, None] for key in ("mean", "std")
         )
         return self
 
     @torch.inference_mode()
     def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        planes = to_planes(stamps, self._size)
-        if self._grey:
-            planes = planes.mean(1, keepdim=True)
-        inputs = ((planes - self._mean) / self._std).to(self._device)
-        return torch.cat([self._network(part) for part in inputs.split(BATCH)]).cpu().numpy()
+        features = []
+        for planes in to_planes(stamps, self._size).to(self._device).split(BATCH):
+            views = self._views(planes, measure_pose(planes))
+            features.append(torch.stack([self._embed(view) for view in views]).mean(0))
+        return torch.cat(features).cpu().numpy()
+
+    def _views(self, planes: torch.Tensor, pose: Pose) -> list[torch.Tensor]:
+        square = turned(planes, squared_axes(pose))
+        return [
+            square,
+            square.transpose(2, 3).flip(2, 3),
+            turned(planes, pose.axes),
+            close_up(planes, pose, self._close_up_size),
+        ]
+
+    def _embed(self, planes: torch.Tensor) -> torch.Tensor:
+        inputs = (
+            (planes.mean(1, keepdim=True) if self._is_grey else planes) - self._mean
+        ) / self._std
+        stages = self._network(inputs.contiguous(memory_format=torch.channels_last))
+        pixel_axes = get_spatial_dim(getattr(self._network, "output_fmt", "NCHW"))
+        return torch.cat([stage.mean(pixel_axes) for stage in stages], dim=1)

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from skyglean.ml.device import best_device
 from skyglean.ml.features import Extractor
 from skyglean.ml.features.planes import to_planes
-from skyglean.ml.features.pose import Pose, measure_pose, resample, source_light
+from skyglean.ml.features.pose import REACH, Pose, measure_pose, resample, source_light
 from skyglean.sky.stamps import Stamp
 
 SIZE = 64
 RINGS = 12
 SPOKES = 48
 HARMONICS = 7
-REACH = 2.5  # Of the outermost ring, in source radii.
 
 
 class Morphology(Extractor):

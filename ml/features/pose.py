@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch.nn import functional
 
+REACH = 2.5  # How far a source is taken to extend, in its radii.
+
 
 @dataclass(frozen=True)
 class Pose:
@@ -63,3 +65,21 @@ def resample(planes: torch.Tensor, pose: Pose, points: torch.Tensor) -> torch.Te
     frame = pose.axes * pose.radius[:, None, None]
     places = torch.einsum("rcj,nij->nrci", points, frame) + pose.centre[:, None, None]
     return functional.grid_sample(planes, places, align_corners=False)
+
+
+def close_up(planes: torch.Tensor, pose: Pose, size: int) -> torch.Tensor:
+    """The source centred, turned to lie along x, and scaled to fill the frame."""
+    return resample(planes, pose, REACH * pixel_grid(size, planes.device))
+
+
+def turned(planes: torch.Tensor, axes: torch.Tensor) -> torch.Tensor:
+    """The whole frame at its own scale, with `axes` brought onto x and y."""
+    places = torch.einsum("rcj,nij->nrci", pixel_grid(planes.shape[-1], planes.device), axes)
+    return functional.grid_sample(planes, places, align_corners=False)
+
+
+def squared_axes(pose: Pose) -> torch.Tensor:
+    """The flip or quarter turn nearest to the source's axes, which moves pixels without blur."""
+    lies_along_x = (pose.axes[:, 0, 0].abs() >= pose.axes[:, 1, 0].abs())[:, None, None]
+    diagonal = torch.eye(2, device=pose.axes.device)
+    return pose.axes.sign() * torch.where(lies_along_x, diagonal, 1 - diagonal)

@@ -33,7 +33,12 @@ class Pool:
     sets: Mapping[str, NDArray[np.float32]]
 
     def __len__(self) -> int:
-        return len(next(iter(self.sets.values())))
+        return len(self.first)
+
+    @property
+    def first(self) -> NDArray[np.float32]:
+        """For methods that work on one set."""
+        return next(iter(self.sets.values()))
 
     @cached_property
     def joined(self) -> NDArray[np.float32]:

@@ -22,7 +22,7 @@ class Recommender(Ranker):
     """An exact Gaussian process on the labels, showing the highest expected improvement first."""
 
     def fit(self, pool: Pool) -> Self:
-        self._features = pool.joined
+        self._features = pool.first
         # Until there is something to fit, take even steps along the first principal component.
         random = np.random.default_rng(self.random_state)
         order = np.argsort(self._features[:, 0])

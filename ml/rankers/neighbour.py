@@ -17,7 +17,7 @@ class NeighbourScore(Ranker):
     """Outliers first, turning down those near candidates that were labelled dull."""
 
     def fit(self, pool: Pool) -> Self:
-        self._features = pool.joined
+        self._features = pool.first
         forest = IsolationForest(n_estimators=TREES, random_state=self.random_state)
         oddness = -forest.fit(self._features).score_samples(self._features)
         self._outlier_scores = minmax_scale(oddness, (0, TOP_SCORE))
