@@ -13,7 +13,7 @@ test: $(INSTALLED)
 lint: $(INSTALLED) layout
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	cd .layout && PYTHONPATH=. $(BIN)/mypy --config-file ../pyproject.toml -p skyglean
+	cd .layout && SKYGLEAN_HOME=home PYTHONPATH=. $(BIN)/mypy --config-file ../pyproject.toml -p skyglean
 	cd .layout && $(BIN)/lint-imports --config ../pyproject.toml
 
 # mypy and import-linter cannot follow setuptools' package-dir, so give them the installed shape.

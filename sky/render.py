@@ -15,7 +15,7 @@ from skyglean.sky.stamps import RGB, Stamp, blend_to_rgb
 
 STRETCHES = ("auto", "linear", "sqrt", "asinh", "log")
 COLOUR_MAPS = {
-    "grey": "gray",
+    "natural": "gray",
     "inverted": "gray_r",
     "viridis": "viridis",
     "inferno": "inferno",
@@ -35,7 +35,7 @@ class Look:
     stretch: str = "auto"
     contrast: int = 0  # Each two steps halve the brightness at which the picture saturates.
     band: str = ""  # One channel alone, or all that the stamp has.
-    colour_map: str = "grey"
+    colour_map: str = "natural"
 
 
 def panels(stamp: Stamp, look: Look) -> list[str]:
@@ -72,7 +72,7 @@ def render(stamp: Stamp, panel: str, look: Look) -> list[Image.Image]:
     if panel != BLEND:
         frames = [_colour(stretch(plane), look) for plane in levels]
         return [_picture(frame, holes) for frame, holes in zip(frames, blank, strict=True)]
-    if len(chosen) == 1 or look.colour_map != "grey":
+    if len(chosen) == 1 or look.colour_map != "natural":
         return [_picture(_colour(stretch(levels.mean(axis=0)), look), blank.all(axis=0))]
     rgb = levels if stamp.channels == RGB else blend_to_rgb(levels)
     return [_picture(_keep_hue(rgb, stretch), blank.all(axis=0))]
@@ -97,7 +97,7 @@ def _levels(pixels: NDArray[Any], blank: NDArray[np.bool_]) -> tuple[NDArray[Any
     noise = max(mad_std(signal[~blank]), peak / 1e4)
     floor = -(1 if len(pixels) > 1 else 2) * noise
     # One hot pixel should not darken everything else.
-    top = max(np.percentile(signal[~blank], 99.9), 6 * noise)
+    top = max(np.percentile(signal[~blank], 99.95), 6 * noise)
     return (signal - floor) / (top - floor), noise / (top - floor)
 
 
@@ -114,10 +114,10 @@ def _stretch(name: str, noise: float) -> visualization.BaseStretch:
 
 
 def _keep_hue(rgb: NDArray[Any], stretch: visualization.BaseStretch) -> NDArray[Any]:
-    """Stretch the brightness and leave the ratios between bands, so bright cores keep colour."""
+    """Stretch the brightness and leave the ratios between bands, so cores keep some colour."""
     brightness = rgb.mean(axis=0).clip(min=1e-9)
     scaled = (rgb * stretch(brightness) / brightness).clip(min=0)
-    return np.moveaxis(scaled / scaled.max(axis=0).clip(min=1), 0, -1)
+    return np.moveaxis((scaled / scaled.max(axis=0).clip(min=1) ** 0.3).clip(max=1), 0, -1)
 
 
 def _colour(plane: NDArray[Any], look: Look) -> NDArray[Any]:

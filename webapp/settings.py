@@ -75,7 +75,7 @@ else:
                 # A transaction that waits for the write lock at its start cannot fail midway.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": f"PRAGMA journal_mode={journal_mode(HOME)}; PRAGMA synchronous=FULL",
+                "init_command": f"PRAGMA journal_mode={journal_mode(HOME)};PRAGMA synchronous=FULL",
             },
         }
     }

@@ -1,4 +1,4 @@
-"""A Celery worker for one lane, as `skyglean serve` starts it: `python -m skyglean.workers LANE`."""
+"""A worker for one lane, as `skyglean serve` starts it: `python -m skyglean.workers LANE`."""
 
 import os
 import sys

@@ -1,5 +1,8 @@
 """The Celery app. Its one task runs whichever job it is given the id of."""
 
+import warnings
+
+from celery.exceptions import SecurityWarning
 from django.db import close_old_connections
 
 from skyglean.ml.rankers import DEFAULT_RANKER, make_ranker
@@ -19,6 +22,8 @@ def run(job_id: str) -> None:
 def work(lane: str) -> None:
     if lane == Lane.INTERACTIVE:
         make_ranker(DEFAULT_RANKER)  # Load its libraries now, and not on somebody's first label.
+    # Celery warns root users on account of pickle, and this app accepts only JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
     # The solo pool, because a child forked after torch has run hangs.
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     app.Worker(pool="solo", queues=[lane], quiet=True, **options).start()

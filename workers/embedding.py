@@ -37,8 +37,8 @@ def embed_new_dataset(
 def embed_further_batch(dataset: Dataset, earlier: Store, batch: Store, progress: Progress) -> None:
     if earlier.channels and not set(earlier.channels) & set(batch.channels):
         raise InputError(
-            f"The stamps of {dataset.name} have the channels {', '.join(earlier.channels[:6])}, and "
-            f"this batch has {', '.join(batch.channels[:6]) or 'no stamps'}. "
+            f"The stamps of {dataset.name} have the channels {', '.join(earlier.channels[:6])}, "
+            f"and this batch has {', '.join(batch.channels[:6]) or 'no stamps'}. "
             "Import it under another name."
         )
     for name in dataset.feature_sets:

@@ -22,7 +22,7 @@ def tidy() -> None:
 
 
 def _remove_failed_imports() -> None:
-    """A folder goes only on a failed job's word: one that this database has never heard of stays."""
+    """Only on a failed job's word: a folder that this database has never heard of stays."""
     failed = Job.objects.filter(state=Job.State.FAILED).exclude(pk__in=Batch.objects.values("pk"))
     for key in failed.values_list("pk", flat=True):
         shutil.rmtree(batch_folder(key), ignore_errors=True)

@@ -12,7 +12,7 @@ export class Queue extends EventTarget {
   /** The page on screen, then those that undo has pushed back. A page is a list of offers. */
   pages = [];
   upcoming = [];
-  steps = config.steps;
+  steps = [];
   status = null;
   trouble = "";
 
@@ -110,7 +110,9 @@ export class Queue extends EventTarget {
     this.#changedRows.clear();
     const keep = this.pages.flat().map(({ row }) => row);
     const want = this.#want + (keep.length ? 0 : this.#size);
-    const { kept, offers, status } = await post(config.urls.hand, { tab: this.#tab, keep, want });
+    const wish = { tab: this.#tab, keep, want, with_steps: !this.status };
+    const { kept, offers, status, steps } = await post(config.urls.hand, wish);
+    this.steps = steps ?? this.steps;
 
     // The reply knows nothing of the keys that were pressed while it was on its way.
     const isLost = ({ row }) => keep.includes(row) && !kept.includes(row) && !this.#changedRows.has(row);

@@ -26,7 +26,7 @@ class Shelf:
 
 
 def shelves(hunt: Hunt) -> list[Shelf]:
-    """People's rejections, newest first, then each cut less the rows that this hunt has labelled."""
+    """People's rejections, newest first, then each cut less what this hunt has labelled."""
     by_people = np.array(hunt.verdicts.rejected().order_by("-label").rows(), np.int64)
     labelled = hunt.verdicts.rows()
     by_cuts = [

@@ -35,7 +35,7 @@ class ImportOrder:
             raise InputError(f"A dataset's name is one line of 1 to {NAME_LENGTH} characters.")
         if unknown := set(self.features) - set(EXTRACTORS):
             raise InputError(
-                f"There are no features called {unknown.pop()}. Choose from {', '.join(EXTRACTORS)}."
+                f"There is no feature set {unknown.pop()}. Choose from {', '.join(EXTRACTORS)}."
             )
         if self.reject_if:
             Condition.parse(self.reject_if)

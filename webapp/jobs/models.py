@@ -9,7 +9,7 @@ from skyglean.webapp.keys import new_key
 
 
 class Lane(models.TextChoices):
-    """The Celery queues. Somebody is waiting on interactive work, so it never queues behind batch."""
+    """The Celery queues. Somebody is waiting on interactive work, so it has its own."""
 
     INTERACTIVE = "interactive"
     BATCH = "batch"

@@ -42,6 +42,7 @@ class Wish(BaseModel):
     tab: uuid.UUID
     keep: Annotated[list[Row], Field(max_length=5000)]
     want: Annotated[int, Field(ge=0, le=2 * MAX_STEP_LABELS)]
+    with_steps: bool = False
 
 
 @require_POST
@@ -85,10 +86,11 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
         "failure": ranking_failure(hunt) if is_stale else "",
         "held_elsewhere": dealt.held_elsewhere,
     }
-    return JsonResponse({"kept": dealt.kept, "offers": offers, "status": status})
+    steps = _undoable_steps(hunt, user_of(request)) if wish.with_steps else None
+    return JsonResponse({"kept": dealt.kept, "offers": offers, "status": status, "steps": steps})
 
 
-def undoable_steps(hunt: Hunt, user: User) -> list[dict[str, Any]]:
+def _undoable_steps(hunt: Hunt, user: User) -> list[dict[str, Any]]:
     """The user's latest answers and skips that still stand, oldest first."""
     standing = hunt.actions.filter(user=user, source="", undoes=None, undone_by=None)
     latest = standing.order_by("-pk")[:UNDO_DEPTH]

@@ -19,7 +19,6 @@ from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt, Label
 from skyglean.webapp.hunts.rankings import prediction
-from skyglean.webapp.vetting.exchange import undoable_steps
 
 SIMILAR = 8
 
@@ -27,9 +26,7 @@ SIMILAR = 8
 @never_cache
 @hunt_view
 def vetting_page(request: HttpRequest, hunt: Hunt, template: str) -> HttpResponse:
-    context = _page_context(request, hunt)
-    context["config"]["steps"] = undoable_steps(hunt, user_of(request))
-    return render(request, template, context)
+    return render(request, template, _page_context(request, hunt))
 
 
 @hunt_view

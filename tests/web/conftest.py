@@ -1,0 +1,49 @@
+import pytest
+from django.contrib.auth.models import User
+
+from skyglean.webapp.accounts.tokens import local_user
+from skyglean.workers import runner
+from tests.samples import write_features, write_noise
+from tests.web.driving import run_import
+
+
+@pytest.fixture(autouse=True)
+def home(db, settings, tmp_path, monkeypatch):
+    # The heartbeat's own connection could not see into the test's transaction.
+    monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", 3600)
+    settings.HOME = tmp_path / "home"
+    settings.HOME.mkdir()
+    return settings.HOME
+
+
+@pytest.fixture
+def owner():
+    return local_user()
+
+
+@pytest.fixture
+def outsider(owner):
+    return User.objects.create_user("outsider")
+
+
+@pytest.fixture
+def client(client, owner):
+    client.force_login(owner)
+    client.defaults["HTTP_HOST"] = "localhost"
+    return client
+
+
+@pytest.fixture
+def hunt(tmp_path):
+    """Thirty candidates, c0 to c29, with a table of features."""
+    path = write_features(tmp_path / "features.csv", [f"c{number}" for number in range(30)])
+    return run_import(path).hunts.get()
+
+
+@pytest.fixture
+def stamp_hunt(tmp_path):
+    names = [f"s{number:02}" for number in range(12)]
+    catalogue = write_features(tmp_path / "catalogue.csv", names)
+    folder = write_noise(tmp_path / "stamps", names)
+    reading = {"catalogue": str(catalogue)}
+    return run_import(folder, name="Stamps", features=["morphology"], reading=reading).hunts.get()

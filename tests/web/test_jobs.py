@@ -1,0 +1,66 @@
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from skyglean.sky.errors import InputError
+from skyglean.webapp.datasets.models import batch_folder
+from skyglean.webapp.jobs import lifecycle
+from skyglean.webapp.jobs.models import Job, Lane
+from skyglean.workers.housekeeping import tidy
+from tests.web.driving import run_import
+
+
+@pytest.fixture
+def job(owner):
+    return lifecycle.enqueue("import", {}, title="Importing", lane=Lane.BATCH, user=owner)
+
+
+def state_after_silence(job):
+    Job.objects.update(alive_at=timezone.now() - lifecycle.SILENCE)
+    tidy()
+    job.refresh_from_db()
+    return job.state
+
+
+def test_only_one_worker_wins_a_job(job):
+    assert [lifecycle.claim(job.pk, worker) for worker in "ab"] == [job, None]
+
+
+def test_job_whose_worker_keeps_dying_fails_with_a_reason(job):
+    states = []
+    while lifecycle.claim(job.pk, "a"):
+        states.append(state_after_silence(job))
+    assert states == ["waiting", "waiting", "failed"]
+    assert "died 3 times" in job.error
+
+
+def test_stopping_the_server_does_not_use_up_attempts(job):
+    for _ in range(5):
+        assert lifecycle.claim(job.pk, "a")
+        lifecycle.hand_back("a")
+    job.refresh_from_db()
+    assert (job.state, job.attempts) == ("waiting", 0)
+
+
+def test_worker_given_up_for_dead_cannot_finish_the_job(job):
+    stale = lifecycle.claim(job.pk, "a")
+    state_after_silence(job)
+    lifecycle.claim(job.pk, "b")
+    lifecycle.report(stale, state=Job.State.DONE)
+    assert Job.objects.get().state == "running"
+
+
+def test_killed_command_fails_and_its_half_batch_is_removed(hunt, job):
+    Job.objects.filter(pk=job.pk).update(lane=Lane.TERMINAL, state=Job.State.RUNNING)
+    batch_folder(job.pk).mkdir(exist_ok=True)
+    assert state_after_silence(job) == "failed"
+    assert not batch_folder(job.pk).exists()
+    assert hunt.dataset.batches.get().folder.exists()
+
+
+def test_failed_job_shows_its_reason_and_can_be_tried_again(client, tmp_path):
+    with pytest.raises(InputError):
+        run_import(tmp_path / "absent.csv")
+    assert "absent.csv" in client.get("/").text
+    client.post(reverse("job-retry", args=[Job.objects.get().pk]))
+    assert Job.objects.get().state == "waiting"
