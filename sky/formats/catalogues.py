@@ -51,9 +51,11 @@ class Part:
 
 
 def sources(pile: Pile) -> Iterator[Source]:
-    tables = [table for table in pile.tables() if table.file.named or _has_numbers(table)]
+    """A table that merely lies beside other input, such as a run's settings, is not read."""
+    is_alone = pile.is_untouched
+    tables = [each for each in pile.tables() if each.file.named or (is_alone and _is_data(each))]
     candidates = [table for table in tables if not holds_labels(table)]
-    for table in tables if pile.is_untouched and not candidates else candidates:
+    for table in tables if is_alone and not candidates else candidates:
         roles = guess_roles(pile.take_table(table), own_options(table, pile.options))
         yield Source(table.format, table.rows, chunks(table, roles), roles.described())
 
@@ -119,7 +121,7 @@ def _refuse_repeats(table: Table, roles: Roles, ids: pa.ChunkedArray, start: int
     )
 
 
-def _has_numbers(table: Table) -> bool:
+def _is_data(table: Table) -> bool:
     """Tell a table from notes that happen to divide into columns."""
     return any(each != pa.string() for each in table.head.schema.types) or bool(
         guess_roles(table, ReadOptions()).described()

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,7 +31,11 @@ class Container:
 
 def take_containers(pile: Pile) -> Iterator[Container]:
     for finder in (_zarr, _npz, _npy, _hdf5, _fits):
-        yield from finder(pile)
+        for container in finder(pile):
+            # A few bytes of HDF5 or Zarr can declare an array of any size.
+            size = sum(math.prod(array.shape) for array in container.arrays.values())
+            pile.unpacker.check_room(container.file.name, size)
+            yield container
 
 
 def _zarr(pile: Pile) -> Iterator[Container]:
@@ -64,14 +69,14 @@ def _npz(pile: Pile) -> Iterator[Container]:
 
 def _npy(pile: Pile) -> Iterator[Container]:
     """Several small arrays are left to be read as a stamp to a file."""
-    shapes: dict[File, tuple[int, ...]] = {}
-    files = pile.find(Kind.NPY, where=lambda file: shapes.setdefault(file, load_npy(file).shape))
+    files = pile.find(Kind.NPY, where=lambda f: load_npy(f).ndim > 1 or load_npy(f).dtype.names)
     for file in files:
-        is_lone = len(files) == 1 and not (len(shapes[file]) == 3 and shapes[file][-1] <= 4)
+        array = load_npy(file)
+        is_lone = len(files) == 1 and not (array.ndim == 3 and array.shape[-1] <= 4)
         is_stack = pile.options.format == "arrays" or is_lone or not is_one_stamp(file)
         # KBMOD's stamps of each epoch belong with its results.
-        if is_stack and len(shapes[file]) > 1 and not file.basename.startswith("all_ps_"):
-            yield Container("npy", pile.take([file])[0], {"feature": load_npy(file)})
+        if is_stack and not file.basename.startswith("all_ps_"):
+            yield Container("npy", pile.take([file])[0], {"feature": array})
 
 
 def _hdf5(pile: Pile) -> Iterator[Container]:
@@ -99,7 +104,7 @@ def is_encoded(array: Any) -> bool:
     return isinstance(array, h5py.Dataset) and h5py.check_vlen_dtype(array.dtype) == "uint8"
 
 
-def _as_one(name: str, files: Any) -> File:
+def _as_one(name: str, files: Sequence[File]) -> File:
     """Return a stand-in with the name and the digest of several files together."""
     whole = replace(files[0], name=name)
     whole.digest = hashlib.sha256(" ".join(each.digest for each in files).encode()).hexdigest()[:12]

@@ -9,10 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from skyglean.sky.formats.damage import blaming
 
 # An extension starts with a letter, so that the name J0332.46-2750.4 has none.
-EXTENSION = r"(\.[A-Za-z][A-Za-z0-9]{0,7})?(\.(gz|bz2|xz|fz))?$"
+_AROUND_STEM = r"^.*[/\\]|(\.[A-Za-z][A-Za-z0-9]{0,7})?(\.(gz|bz2|xz|fz))?$"
 _HASH_BLOCK, _HASH_BLOCKS = 2**20, 256
 
 
@@ -91,4 +94,8 @@ class File:
 
 def stem_of(name: str) -> str:
     """Return a file's name without its folders and extension: a/b.fits.gz gives b."""
-    return re.sub(EXTENSION, "", re.split(r"[/\\]", name)[-1], count=1)
+    return re.sub(_AROUND_STEM, "", name)
+
+
+def stems_of(names: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(names, _AROUND_STEM, "")

@@ -11,7 +11,7 @@ from skyglean.sky.candidates import Chunk, Remark
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats import catalogues
 from skyglean.sky.formats.columns import put, remarks
-from skyglean.sky.formats.files import stem_of
+from skyglean.sky.formats.files import stems_of
 from skyglean.sky.formats.names import is_id, key
 from skyglean.sky.formats.options import ReadOptions
 from skyglean.sky.formats.roles import Roles, guess_roles
@@ -25,14 +25,14 @@ def matching_roles(table: Table, options: ReadOptions, ids: Collection[str]) -> 
     columns = [name for name in table.names if is_id(name) or key(name) == "number"]
     choices = [roles.ids] if options.id_column else [roles.ids, *([name] for name in columns)]
     choices = [names for names in choices if names]
-    matches = np.zeros(len(choices), int)
+    matches, known = np.zeros(len(choices), int), pa.array(list(ids), pa.string())
     for batch in table.batches():
         for number, names in enumerate(choices):
             parts = [batch[name].cast(pa.string()) for name in names]
-            given = pc.binary_join_element_wise(*parts, "_").drop_null().to_pylist()
-            found = [each for each in given if each in ids or stem_of(each) in ids]
+            given = pc.binary_join_element_wise(*parts, "_")
+            found = given.filter(pc.or_(pc.is_in(given, known), pc.is_in(stems_of(given), known)))
             # A column that names the same file again and again tells where sources lie.
-            matches[number] += len(found) if len(set(found)) > len(found) / 2 else 0
+            matches[number] += len(found) if len(pc.unique(found)) > len(found) / 2 else 0
         if matches.any():
             return replace(roles, ids=choices[matches.argmax()])
     return None
@@ -54,9 +54,10 @@ def mismatch(table: Table, example: str) -> InputError:
 def _join(chunks: Iterator[Chunk], tables: Sequence[tuple[Table, Roles]]) -> Iterator[Chunk]:
     parts = [chunk for table, roles in tables for chunk in catalogues.chunks(table, roles)]
     whole = pa.concat_tables([part.catalogue for part in parts], promote_options="permissive")
-    whole, ids = whole.combine_chunks(), whole["id"].to_pylist()
-    rows = {stem_of(each): row for row, each in enumerate(ids)}
-    rows |= {each: row for row, each in enumerate(ids)}
+    whole = whole.combine_chunks()
+    rows: dict[str, int] = {}
+    for names in (stems_of(whole["id"]), whole["id"]):  # An exact id goes before a stem.
+        rows.update(zip(names.to_pylist(), range(len(whole)), strict=True))
     is_used, example = np.zeros(len(whole), bool), ""
     for chunk in chunks:
         own = chunk.catalogue["id"].to_pylist()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from skyglean.sky.candidates import LIGHT_CURVE, STANDARD_COLUMNS, Chunk, Remark, unit_of, with_unit
 from skyglean.sky.errors import InputError
@@ -15,7 +16,7 @@ from skyglean.sky.formats.catalogues import own_options
 from skyglean.sky.formats.columns import id_text, put, remarks, standardise
 from skyglean.sky.formats.names import IDS, TIMES, find, key
 from skyglean.sky.formats.options import ReadOptions
-from skyglean.sky.formats.roles import Roles, guess_roles, pick
+from skyglean.sky.formats.roles import Roles, guess_roles, pick, require_numbers
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.tables.table import Table, spans
 
@@ -72,7 +73,7 @@ class _Curves:
                 writer.write(points.filter(is_whole))
         yield Chunk(none, skipped=skipped, amended=amended)
 
-    def _grouped(self, points: pa.Table, codes: np.typing.NDArray[np.int32]) -> Chunk:
+    def _grouped(self, points: pa.Table, codes: NDArray[np.int32]) -> Chunk:
         order = np.lexsort((floats(points["mjd_utc"]), codes))
         points = points.take(order).combine_chunks()
         _, firsts, counts = np.unique(codes[order], return_index=True, return_counts=True)
@@ -123,6 +124,7 @@ def _roles(table: Table, options: ReadOptions) -> Roles | None:
     error = find(table.names, [pattern.format(key(value)) for pattern in _ERRORS])
     band = columns.get("band") or find(table.names, ["fid"])
     point = {"mag": value, "snr": error, "band": band}
+    require_numbers(table, *filter(None, (value, error)))
     return replace(roles, columns=columns | {k: v for k, v in point.items() if v})
 
 

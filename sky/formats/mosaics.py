@@ -6,27 +6,90 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from skyglean.sky.candidates import Chunk, Remark
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.angles import Floats, floats
 from skyglean.sky.formats.bands import identify
 from skyglean.sky.formats.catalogues import Part, parts
-from skyglean.sky.formats.files import Kind, stem_of
+from skyglean.sky.formats.files import Kind, stems_of
 from skyglean.sky.formats.joining import matching_roles
 from skyglean.sky.formats.names import PIXELS, find, key
 from skyglean.sky.formats.options import ReadOptions
 from skyglean.sky.formats.pixels import channel_names, check_size
-from skyglean.sky.formats.roles import guess_roles, pick
+from skyglean.sky.formats.roles import guess_roles, pick, require_numbers
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.tables.table import Table
-from skyglean.sky.formats.tiles import Tile, layered, read_tiles
+from skyglean.sky.formats.tiles import Ints, Tile, layered, read_tiles
 from skyglean.sky.stamps import Stamp
 
 DEFAULT_SIZE = 64
 _IMAGE_COLUMNS = ("originalimage", "image", "imagename", "mosaic", "filename", "file")
 
 Locator = Callable[[Part, Tile], tuple[Floats, Floats]]  # Each row's x and y on a tile.
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """Some rows of a part, and where they lie on one tile."""
+
+    tile: Tile
+    rows: Ints
+    x: Floats
+    y: Floats
+
+    def only(self, is_kept: NDArray[np.bool_]) -> "_Placed":
+        return _Placed(self.tile, self.rows[is_kept], self.x[is_kept], self.y[is_kept])
+
+    def corners(self, size: int) -> Ints:
+        """Return x0 and y0 for each stamp."""
+        return np.ceil([self.x - size / 2, self.y - size / 2]).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class _Cutter:
+    layers: Sequence[Sequence[Tile]]
+    locate: Locator
+    size: int
+    channels: tuple[str, ...]
+
+    def cut(self, part: Part) -> Chunk:
+        count, size = len(part.batch), self.size
+        pixels = np.full((count, len(self.channels), size, size), np.nan, np.float32)
+        layers_cut, plane, firsts = np.zeros(count, int), 0, []
+        for layer in self.layers:
+            planes = slice(plane, plane + len(layer[0].bands))
+            plane = planes.stop
+            for placed in self._place(part, layer):
+                x0, y0 = placed.corners(size)
+                pixels[placed.rows, planes] = placed.tile.cut(x0, y0, size)
+                firsts.append(placed.only(layers_cut[placed.rows] == 0))
+                layers_cut[placed.rows] += 1
+        stamps: dict[int, Stamp] = {}
+        for placed in firsts:  # The first layer that covers a source gives its WCS.
+            grid = placed.tile.grid
+            for row, x0, y0 in np.vstack([placed.rows, placed.corners(size)]).T.tolist():
+                stamps[row] = Stamp(
+                    pixels[row], self.channels, grid.cards(x0, y0) if grid else None
+                )
+        part = _completed(part, firsts)
+        part = part.noting(layers_cut < len(self.layers), "A band misses it, and is left blank")
+        reason = "It has no position on any of the images"
+        return part.with_stamps(
+            [stamps.get(row) or Remark(part.place(row), reason) for row in range(count)]
+        )
+
+    def _place(self, part: Part, layer: Sequence[Tile]) -> Iterator[_Placed]:
+        """Give each row to the tile on which it lies deepest, if its stamp touches any."""
+        everywhere = [
+            _Placed(tile, np.arange(len(part.batch)), *self.locate(part, tile)) for tile in layer
+        ]
+        depths = np.array([each.tile.depth(each.x, each.y) for each in everywhere])
+        touches = depths.max(axis=0) >= min(0, 1 - self.size / 2)
+        best = np.where(touches, depths.argmax(axis=0), -1)
+        return (everywhere[number].only(best == number) for number in np.unique(best[touches]))
 
 
 @dataclass(frozen=True)
@@ -41,8 +104,8 @@ class _Pixels:
     def locate(self, part: Part, tile: Tile) -> tuple[Floats, Floats]:
         x, y = (floats(part.batch[name]) - self.first for name in (self.x, self.y))
         if self.image:
-            names = part.batch[self.image].cast(pa.string()).fill_null("").to_pylist()
-            x = np.where([stem_of(name) == tile.file.stem for name in names], x, np.nan)
+            stems = stems_of(part.batch[self.image].cast(pa.string()).fill_null(""))
+            x = np.where(pc.equal(stems, tile.file.stem), x, np.nan)
         return x, y
 
 
@@ -73,6 +136,7 @@ def _source(table: Table, tiles: Sequence[Tile], options: ReadOptions) -> Source
     if "ra_deg" in roles.columns and not unplaced and not options.x_column:
         layers, locate = layered(tiles, False), partial(_locate_by_sky, size)
     elif pixels:
+        require_numbers(table, pixels.x, pixels.y)
         layers, locate = layered(tiles, bool(pixels.image)), partial(pixels.locate)
         described = {"ra_deg": pixels.x, "dec_deg": pixels.y} | described
         if not pixels.image and any(len(layer) > 1 for layer in layers):
@@ -87,9 +151,8 @@ def _source(table: Table, tiles: Sequence[Tile], options: ReadOptions) -> Source
         )
     bands = [band for layer in layers for band in layer[0].bands]
     check_size(tiles[0].file.name, (len(bands), size, size))
-    channels = channel_names(tiles[0].file.name, bands, options)
-    row_bytes = 4 * len(bands) * size**2
-    chunks = (_cut(part, layers, locate, size, channels) for part in parts(table, roles, row_bytes))
+    cutter = _Cutter(layers, locate, size, channel_names(tiles[0].file.name, bands, options))
+    chunks = map(cutter.cut, parts(table, roles, 4 * len(bands) * size**2))
     return Source("mosaic", table.rows, chunks, described)
 
 
@@ -114,48 +177,15 @@ def _locate_by_sky(size: int, part: Part, tile: Tile) -> tuple[Floats, Floats]:
     return tile.locate(floats(catalogue["ra_deg"]), floats(catalogue["dec_deg"]), size)
 
 
-def _cut(
-    part: Part,
-    layers: Sequence[Sequence[Tile]],
-    locate: Locator,
-    size: int,
-    channels: tuple[str, ...],
-) -> Chunk:
-    """Cut each layer from the tile on which the source lies deepest. The first gives the WCS."""
-    count = len(part.batch)
-    pixels = np.full((count, len(channels), size, size), np.nan, np.float32)
-    cards: list[str | None] = [None] * count
-    found = {name: np.full(count, np.nan) for name in ("ra_deg", "dec_deg", "mjd_utc")}
-    lacking = [name for name in found if name not in part.chunk.catalogue.column_names]
-    layers_cut, plane = np.zeros(count, int), 0
-    for layer in layers:
-        positions = [locate(part, tile) for tile in layer]
-        depths = np.array([tile.depth(*at) for tile, at in zip(layer, positions, strict=True)])
-        best = np.where(depths.max(axis=0) > 1 - size / 2, depths.argmax(axis=0), -1)
-        for number in np.unique(best[best >= 0]):
-            tile, rows = layer[number], np.flatnonzero(best == number)
-            x, y = (each[rows] for each in positions[number])
-            x0, y0 = np.ceil([x - size / 2, y - size / 2]).astype(np.int64)
-            pixels[rows, plane : plane + len(tile.bands)] = tile.cut(x0, y0, size)
-            is_new = layers_cut[rows] == 0
-            layers_cut[rows] += 1
-            found["mjd_utc"][rows[is_new]] = tile.mjd_utc
-            if tile.grid and is_new.any():
-                for row, *corner in np.stack([rows, x0, y0], axis=1)[is_new].tolist():
-                    cards[row] = tile.grid.cards(*corner)
-                if "ra_deg" in lacking:
-                    sky = tile.grid.to_sky(x[is_new], y[is_new])
-                    found["ra_deg"][rows[is_new]], found["dec_deg"][rows[is_new]] = sky
-        plane += len(layer[0].bands)
-    part = part.with_columns(
-        **{name: found[name] for name in lacking if np.isfinite(found[name]).any()}
-    )
-    part = part.noting(layers_cut < len(layers), "A band does not cover it, and is left blank")
-    return part.with_stamps(
-        [
-            Stamp(pixels[row], channels, cards[row])
-            if is_cut
-            else Remark(part.place(row), "It has no position on any of the images")
-            for row, is_cut in enumerate(layers_cut.tolist())
-        ]
+def _completed(part: Part, placements: Sequence[_Placed]) -> Part:
+    """Add the images' sky positions and times, if the catalogue has none."""
+    given = part.chunk.catalogue.column_names
+    ra, dec, mjd = np.full((3, len(part.batch)), np.nan)
+    for each in placements:
+        mjd[each.rows] = each.tile.mjd_utc
+        if each.tile.grid and len(each.rows) and "ra_deg" not in given:
+            ra[each.rows], dec[each.rows] = each.tile.grid.to_sky(each.x, each.y)
+    found = {"ra_deg": ra, "dec_deg": dec, "mjd_utc": mjd}
+    return part.with_columns(
+        **{name: v for name, v in found.items() if name not in given and np.isfinite(v).any()}
     )

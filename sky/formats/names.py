@@ -35,6 +35,7 @@ POSITIONS = (  # Longitude, latitude, frame. J2000 is within 0.03″ of ICRS, an
     ("coordra", "coorddec", "icrs"),
     ("skycentroidra", "skycentroiddec", "icrs"),
     ("targetra", "targetdec", "icrs"),
+    ("ra1", "dec1", "icrs"),  # The first table of a match in TOPCAT.
     ("rahms", "decdms", "icrs"),
     ("rab1950", "deb1950", "fk4"),
     ("rab1950", "decb1950", "fk4"),

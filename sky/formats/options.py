@@ -36,7 +36,7 @@ class ReadOptions:
     x_column: str | None = _option("The column of pixel x, to cut a mosaic by pixel position.")
     y_column: str | None = _option("The column of pixel y.")
     first_pixel: int | None = _option("The x and y of the first pixel.", choices=(0, 1))
-    stamp_size: int | None = _option("The side of each stamp in pixels (64 from a mosaic).")
+    stamp_size: int | None = _option("The side of a FITS stamp in pixels (64 from a mosaic).")
     extension: str | None = _option("The FITS extension, or the array or table in a container.")
     file_pattern: str | None = _option("How one file per band is named, such as {id}_{band}.")
     channels: str | None = _option("Names for the planes, such as science,template,difference.")
@@ -54,7 +54,8 @@ class ReadOptions:
         for option in fields(self):
             value, choices = getattr(self, option.name), option.metadata.get("choices")
             if value is not None and choices and value not in choices:
-                raise InputError(f"{flag(option.name)} is {value!r}. Choose from {list(choices)}.")
+                listed = " | ".join(map(str, choices))
+                raise InputError(f"{flag(option.name)} is {value!r}. Choose from {listed}.")
         if self.stamp_size is not None and not 1 <= self.stamp_size <= MAX_STAMP_SIZE:
             raise InputError(f"--stamp-size is {self.stamp_size}. Give 1 to {MAX_STAMP_SIZE}.")
 

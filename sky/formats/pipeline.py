@@ -77,7 +77,8 @@ def _recognise(pile: Pile, title: str) -> Source:
         if not sources or (file.named and kind_of(file) not in (Kind.PICTURE, Kind.FITS)):
             raise failure
     if not sources:
-        raise InputError(f"{title}: There are no files in it.")
+        remark = next(iter(pile.skipped), Remark(title, "There are no files in it"))
+        raise InputError(f"{remark.place}: {remark.reason}.")
     none = STANDARD_COLUMNS.empty_table().select(["id"])
     passed_over = Chunk(none, skipped=[*pile.skipped, *(each.remark for each in left.values())])
     source = Source(
@@ -102,16 +103,18 @@ def _why_left(file: File, pile: Pile) -> Unreadable:
             return Unreadable(file.name, "This holds labels", "Add them after the candidates.")
     except Unreadable as failure:
         return failure
-    return Unreadable(file.name, "This is not a table of candidates")
+    return Unreadable(file.name, "This is not read unless named as --catalogue")
 
 
 def _finished(chunks: Iterator[Chunk], options: ReadOptions) -> Iterator[Chunk]:
-    """Add what the options supply. If every row was skipped, say why."""
+    """Add what the options supply, standard columns first. If every row is skipped, say why."""
     first_skipped: Remark | None = None
     is_empty = True
     for chunk in chunks:
         catalogue = fill(chunk.catalogue, "obscode", options.obscode)
         catalogue = fill(catalogue, "zero_point", options.zero_point)
+        standard = [name for name in STANDARD_COLUMNS.names if name in catalogue.column_names]
+        catalogue = catalogue.select(list(dict.fromkeys(standard + catalogue.column_names)))
         first_skipped = first_skipped or next(iter(chunk.skipped), None)
         is_empty = is_empty and not len(catalogue)
         if len(catalogue) or chunk.skipped or chunk.amended:

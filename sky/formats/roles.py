@@ -46,6 +46,14 @@ def pick(table: Table, options: ReadOptions, option: str, keys: Sequence[str]) -
     return find(_scalars(table), keys)
 
 
+def require_numbers(table: Table, *names: str) -> None:
+    for name in names:
+        if not _fits(table.head[name].type, pa.float64()):
+            places = (each.place for each in table.remarks if each.place.endswith(f" {name}"))
+            place = next(places, f"{table.file.name}, column {name}")
+            raise InputError(f"{place}: This must be a number, or blank.")
+
+
 def id_columns(table: Table, options: ReadOptions) -> list[str]:
     names = _scalars(table)
     if options.id_column:

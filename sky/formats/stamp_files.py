@@ -145,6 +145,7 @@ def _stamp(images: Sequence[Image], place: str, options: ReadOptions) -> tuple[S
     lacks += ["Every pixel is blank"] * bool(np.isnan(pixels).all())
     if grid := images[0].grid:
         return Stamp(pixels, (), grid.cards(*corners[0])), lacks
+    lacks += ["No celestial WCS can be made of its header"] * ("CRVAL1" in images[0].hdu.header)
     return Stamp(pixels[:, ::-1] if options.origin == "upper" else pixels, ()), lacks
 
 

@@ -1,6 +1,7 @@
 """The celestial WCS of an image's first two axes, and of stamps cut from it."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -35,8 +36,12 @@ class Grid:
 
     @classmethod
     def of(cls, header: fits.Header) -> "Grid | None":
-        types = [str(header.get(card, "")) for card in ("CTYPE1", "CTYPE2")]
-        return cls(header) if any(each.startswith(_LONGITUDES) for each in types) else None
+        """Return None if the header has no celestial WCS, or one that cannot be solved."""
+        if any(str(header.get(card)).startswith(_LONGITUDES) for card in ("CTYPE1", "CTYPE2")):
+            with suppress(ValueError, fits.VerifyError):
+                grid = cls(header)
+                return grid if grid._frame is not None else None
+        return None
 
     def cards(self, x0: int = 0, y0: int = 0) -> str:
         """Return the FITS cards for pixels whose first is this image's (x0, y0)."""

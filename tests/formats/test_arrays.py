@@ -66,6 +66,13 @@ def test_a_matrix_is_a_table_of_features(write, tmp_path):
     assert result.rows[1] == {"id": "b", "feature_0": 2, "feature_1": 3}
 
 
+def test_a_record_array_is_a_table(tmp_path):
+    records = np.array([(7, 1.5, 2)], [("id", "i8"), ("ra", "f8"), ("dec", "f8")])
+    assert load(save("npy", tmp_path / "s", records)).rows == [
+        {"id": "7", "ra_deg": 1.5, "dec_deg": 2}
+    ]
+
+
 def test_small_arrays_are_a_stamp_each(tmp_path):
     result = load(*(save("npy", tmp_path / name, STACK[0]) for name in "ab"))
     assert result.column("id") == ["a", "b"]

@@ -66,6 +66,13 @@ def test_unpacking_is_bounded(write, monkeypatch, pack):
         load(write("upload", pack({"a": b"id\n" + b"1\n" * 2**21})))
 
 
+def test_an_array_may_not_be_declared_without_bound(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("images", (10**9, 64, 64), "f4", chunks=(1, 64, 64))
+    with pytest.raises(InputError, match=r"a\.h5: It unpacks to over"):
+        load(tmp_path / "a.h5")
+
+
 def test_a_tar_cut_between_members_is_noticed(write):
     whole = tarred({"a.png": picture_bytes(), "b.png": picture_bytes()}, "w")
     with pytest.raises(InputError, match="upload: The file is damaged or cut short"):

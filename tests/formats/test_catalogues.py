@@ -35,6 +35,11 @@ def test_each_format_keeps_ids_units_and_gaps_whatever_its_name(tmp_path, format
     assert unit_of(result.schema.field("flux")) == "Jy"
 
 
+def test_cells_that_astropy_masked_are_missing(tmp_path):
+    Table({"id": [1, 2], "n": np.ma.array([7, 8], mask=[1, 0])}).write(tmp_path / "a.parquet")
+    assert load(tmp_path / "a.parquet").rows == [{"id": "1", "n": None}, {"id": "2", "n": 8}]
+
+
 def test_ldac_gives_the_objects_of_every_chip(write):
     head = fits.BinTableHDU(Table({"cards": ["END"]}), name="LDAC_IMHEAD")
     chips = [
@@ -151,6 +156,7 @@ def test_tractor_ids_hold_the_brick(write):
         ("id,ra,dec\na,400,2\n", {}, "a.csv, row 1: RA 400 is outside"),
         ("id,ra,dec\na,12:61:00,2\n", {}, "a.csv, row 1: '12:61:00' is not an angle"),
         ("id,date_obs\na,01/02/2023\n", {}, "a.csv, row 1: '01/02/2023' is not a time"),
+        ("id,mjd,mag\na,1,18\na,2,18\na,3,>19\n", {}, "a.csv, row 3, column mag: .* a number"),
         ("id,x\na,1\nb,2\na,3\n", {}, "a.csv, row 3: The id 'a' repeats row 1"),
         ("id,x\n1.70587E+17,1\n", {}, "a.csv, row 1: .* has lost digits"),
         ("id,x\na,1\n", {"id_column": "key"}, "no column 'key'.* The columns are id, x"),

@@ -98,10 +98,13 @@ def test_the_side_file_is_joined_by_uuid_and_a_track_off_the_image_stays_blank(w
         fits.CompImageHDU(pixels, fits.Header({"UUID": uuid}), f"IMG_{n}", quantize_level=-0.01)
         for n, (uuid, pixels) in enumerate([("b", blank), ("gone", blank), ("a", EPOCHS[0])])
     ]
-    write("r_all_stamps.fits", fits_bytes(fits.PrimaryHDU(), *stamps))
+    primary = fits.PrimaryHDU(header=fits.Header({"NUMRES": 3}))
+    write("r_all_stamps.fits", fits_bytes(primary, *stamps))
     for given in (saved(results({"mjd_mid": TIMES}), tmp_path / "r.parquet"), tmp_path):
         pixels = [stamp.pixels for stamp in load(given).stamps]
         np.testing.assert_allclose(pixels, [EPOCHS[0], blank], atol=0.01)
+    with pytest.raises(InputError, match="side file is read only with its table"):
+        load(tmp_path / "r_all_stamps.fits")
 
 
 def test_zero_results_are_no_candidates(tmp_path):
@@ -130,6 +133,14 @@ def test_options_supply_what_pkbmod_leaves_out(write):
     [row] = load(path, wcs=header, start_mjd=60000.25, obscode="568", zero_point=30.0).rows
     assert motion(row) == (150, 2, 2, 1)
     assert (row["mjd_utc"], row["obscode"], row["zero_point"]) == (60000.25, "568", 30)
+
+
+def test_settings_beside_the_results_are_not_candidates(write, tmp_path):
+    write("run/results_00/results_.txt", LINE)
+    write("run/results_00/input.pars", "name value\nmin_snr 4.5\nradius 10\n")
+    result = load(tmp_path / "run")
+    assert len(result.rows) == 1
+    assert [remark.place for remark in result.skipped] == ["run/results_00/input.pars"]
 
 
 def test_a_line_that_is_cut_short_is_named(write):

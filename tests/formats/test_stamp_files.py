@@ -114,6 +114,12 @@ def test_scaled_integers_are_physical_and_blank_is_nan(write):
     np.testing.assert_array_equal(stamp.pixels[0], [[10.5, np.nan], [11, 11.5]])
 
 
+def test_a_broken_wcs_costs_only_the_position(write):
+    result = load(write("a.fits", image_bytes(ramp(5, 5), sky_header(CTYPE2="LINEAR"))))
+    assert (result.rows, result.stamps[0].wcs) == ([{"id": "a"}], None)
+    assert "WCS" in result.amended[0].reason
+
+
 def test_an_all_blank_stamp_is_kept_and_listed(write):
     result = load(write("a.fits", image_bytes(np.full((4, 4), np.nan))))
     assert [remark.reason for remark in result.amended] == ["Every pixel is blank"]

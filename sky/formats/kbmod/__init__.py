@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from skyglean.sky.candidates import LIGHT_CURVE, Chunk
+from skyglean.sky.candidates import LIGHT_CURVE, Chunk, Remark
 from skyglean.sky.formats.angles import Floats, floats
 from skyglean.sky.formats.catalogues import Part, own_options, parts
 from skyglean.sky.formats.damage import Unreadable
+from skyglean.sky.formats.files import Kind
 from skyglean.sky.formats.kbmod.companions import Column, cells, take_companions
 from skyglean.sky.formats.kbmod.geometry import Search, motion
 from skyglean.sky.formats.roles import Roles, id_columns
@@ -37,6 +38,8 @@ def sources(pile: Pile) -> Iterator[Source]:
         roles = Roles(id_columns(table, own_options(table, pile.options)), {"snr": "likelihood"})
         results = _Results(table, companions.columns, search, pile.options.zero_point)
         yield Source("kbmod", table.rows, results.chunks(roles), roles.described())
+    for file in pile.take(pile.find(Kind.FITS, where=lambda f: b"NUMRES  =" in f.start(2880))):
+        pile.skipped.append(Remark(file.name, "A KBMOD side file is read only with its table"))
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,12 @@ class _Results:
             columns["mag"] = self.zero_point - 2.5 * np.log10(np.where(flux > 0, flux, np.nan))
         part = part.with_columns(**columns)
         is_lost = np.isnan(sky.get("ra_deg", np.full(len(part.batch), np.nan)))
-        part = part.noting(is_lost, "No position on the sky; --wcs would give one")
+        part = part.noting(is_lost, "No position on the sky without --wcs")
         for name in filter(self.companions.__contains__, found):
-            part = part.noting(np.array([cell is None for cell in found[name]]), f"No {name}")
+            part = part.noting(
+                np.array([cell is None for cell in found[name]]),
+                f"Its side file has no {name} for it",
+            )
         # A stamp's WCS holds only if the search frame is the sky as observed.
         is_sky = not self.search.reflex and _track(found, "img") is None
         grid, x, y = self.search.grid, floats(part.batch["x"]), floats(part.batch["y"])

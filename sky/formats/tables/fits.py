@@ -17,7 +17,7 @@ def open_fits_table(file: File, request: Request) -> Table:
     with open_fits(file) as hdus:
         found = tables(hdus, request.extension) or tables(hdus)
         if not found:
-            raise Unreadable(file.name, "The FITS file holds no table")
+            raise Unreadable(file.name, "The FITS file holds no image or table")
         is_ldac = found[0].name == "LDAC_OBJECTS"
         parts = [hdu for hdu in found if hdu.name == "LDAC_OBJECTS"] if is_ldac else found[:1]
         numbers = [hdus.index(hdu) for hdu in parts]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from astropy import units
 from astropy.table.meta import get_header_from_yaml
 from numpy.typing import NDArray
@@ -54,7 +55,7 @@ class Table:
         return self.head.column_names
 
     def batches(self) -> Iterator[pa.Table]:
-        return blamed(self.file.name, self.read())
+        return blamed(self.file.name, map(with_masks, self.read()))
 
     def slices(self, row_bytes: int = 0) -> Iterator[tuple[slice, pa.Table]]:
         """Yield batches with their row numbers, small enough to gain `row_bytes` a row."""
@@ -107,6 +108,16 @@ def astropy_header(lines: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]
     return written, dict(header.get("meta") or {})
 
 
+def with_masks(batch: pa.Table) -> pa.Table:
+    """Blank the cells that astropy masked, which it saves as a column NAME.mask beside NAME."""
+    for name in [name for name in batch.column_names if f"{name}.mask" in batch.column_names]:
+        if batch[f"{name}.mask"].type == pa.bool_():
+            values = pc.if_else(batch[f"{name}.mask"], None, batch[name])
+            batch = batch.set_column(batch.column_names.index(name), batch.field(name), values)
+            batch = batch.drop_columns(f"{name}.mask")
+    return batch
+
+
 def from_numpy(values: NDArray[Any]) -> pa.Array:
     """Convert a column, masked or not, of any byte order and cell shape. NaN becomes null."""
     data, mask = np.asarray(np.ma.getdata(values)), np.ma.getmaskarray(values)
@@ -114,7 +125,7 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
         width = math.prod(data.shape[1:])
         offsets = np.arange(len(data) + 1, dtype=np.int32) * width
         return pa.ListArray.from_arrays(offsets, from_numpy(values.reshape(-1)))
-    if data.dtype.kind == "O":
+    if data.dtype.kind in "OT":
         cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in data]
         array = pa.array(cells, mask=mask)
         return array.cast(pa.string()) if pa.types.is_binary(array.type) else array
