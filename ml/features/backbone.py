@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import timm
 import torch
 from numpy.typing import NDArray
-from timm.layers import get_spatial_dim
+from timm.layers.format import get_spatial_dim
 
 from skyglean.ml.device import best_device
 from skyglean.ml.features import DEFAULT_BACKBONE, Extractor, WeightsUnavailableError
@@ -41,7 +41,7 @@ class Backbone(Extractor):
         # that somebody chose may have learned the sky, so it is run to its end.
         stages = (-3, -2) if self.model == DEFAULT_BACKBONE else (-3, -2, -1)
         try:
-            network = timm.create_model(
+            network: Any = timm.create_model(
                 source, pretrained=True, features_only=True, out_indices=stages
             )
         except OSError as error:
