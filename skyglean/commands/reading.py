@@ -28,10 +28,10 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _parameter(field: Field[Any]) -> inspect.Parameter:
-    choices = "|".join(map(str, field.metadata.get("choices", ())))
+    choices = " | ".join(map(str, field.metadata.get("choices", ())))
     option = typer.Option(
         flag(field.name),
-        help=f"{field.metadata['help']} One of {choices}" if choices else field.metadata["help"],
+        help=f"{field.metadata['help']} One of: {choices}" if choices else field.metadata["help"],
         metavar="FILE" if field.metadata.get("path") else None,
         rich_help_panel="Reading",
         show_default=False,
