@@ -4,6 +4,7 @@ import resource
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import rescue_decoys as simulated
@@ -11,14 +12,13 @@ from rescue_cases import Figure, cases
 from scipy.spatial import KDTree
 
 from skyglean.sky.orbits.detections import Detections
-from skyglean.sky.orbits.fit import NoBoundOrbitError, fit
-from skyglean.sky.orbits.photometry import Brightness
+from skyglean.sky.orbits.fit import Fit, NoBoundOrbitError, fit
 from skyglean.sky.orbits.region import predict
-from skyglean.sky.orbits.sphere import Floats, length, local_axes
+from skyglean.sky.orbits.sphere import Floats, length, local_axes, unit
 from skyglean.sky.rescue.field import Field, Rows
 from skyglean.sky.rescue.index import Index
 from skyglean.sky.rescue.linking import link
-from skyglean.sky.rescue.scoring import SEARCHED_PROBABILITY, Expectation
+from skyglean.sky.rescue.scoring import SEARCHED_PROBABILITY
 from skyglean.sky.rescue.search import search
 
 PLACINGS = 3  # Of each real case among the decoys.
@@ -44,11 +44,9 @@ def ranking() -> Iterator[Figure]:
             predict(orbits, observer),
             predict(fit(case.known + case.target), observer),
         )
-        ellipses = np.hypot(
-            *(region.centre - region.to_plane(case.target.ra_deg, case.target.dec_deg)).T
-        )
-        reach = region.reach_arcsec(SEARCHED_PROBABILITY)
-        reach = np.max(ellipses + reach, where=reach > 0, initial=0) + 60
+        centres, radii = region.circles(SEARCHED_PROBABILITY)
+        from_truth = centres - region.to_plane(case.target.ra_deg, case.target.dec_deg)
+        reach = np.max(np.hypot(*from_truth.T) + radii) + 60
         axes = local_axes(case.target.direction[0])
         for place in rng.uniform(0, side, (PLACINGS, 2)):
             near = field.data[field.query_ball_point(place, reach)]
@@ -115,29 +113,31 @@ def scale() -> Iterator[Figure]:
     yield Figure("peak memory, with the simulation's, GB", peak_gb)
     yield Figure("% of objects whose best match is true", 100 * found / OBJECTS)
 
-    looking = np.zeros(2)
-    for orbits in fits[:SCANNED_OBJECTS]:
-        visits = index.reachable(orbits, np.inf)
-        for visit, region in zip(visits, predict(orbits, index.observers[visits]), strict=True):
-            field = index.visits[visit]
-            circles = Expectation(region, Brightness.of(orbits), field, 0).circles(hours=0)
-            clock = [time.perf_counter()]
-            by_tree = field.within(*circles)
-            clock.append(time.perf_counter())
-            by_scan = _scan(field, *circles)
-            looking += np.diff([*clock, time.perf_counter()]) * OBJECTS / SCANNED_OBJECTS
-            assert np.array_equal(by_tree, by_scan)
+    indexed_seconds, indexed_rows = _timed_search(fits[:SCANNED_OBJECTS], index)
+    for visit in index.visits:
+        visit.within = partial(_scan, visit)
+    scanned_seconds, scanned_rows = _timed_search(fits[:SCANNED_OBJECTS], index)
     yield Figure(
-        "a scan's time over the index's, to find a region's rejects", looking[1] / looking[0]
+        "CPU time of a search by scan over one by index", scanned_seconds / indexed_seconds
     )
-    yield Figure("  in the whole search", (seconds - looking[0] + looking[1]) / seconds)
+    agreeing = np.mean([a == b for a, b in zip(indexed_rows, scanned_rows, strict=True)])
+    yield Figure("% of those searches with the same matches", 100 * agreeing, at_least=100)
+
+
+def _timed_search(fits: list[Fit], index: Index) -> tuple[float, list[list[int]]]:
+    started = time.process_time()
+    rows = [[match.row for match in search(orbits, index).matches] for orbits in fits]
+    return time.process_time() - started, rows
 
 
 def _scan(field: Field, centres: Floats, radii: Floats) -> Rows:
-    """Do `Field.within` by one pass over the visit's ready unit vectors."""
-    reach = (length(centres - centres[0]) + radii).max() + 1e-6
-    near = np.flatnonzero(field.direction @ centres[0] >= 1 - reach**2 / 2)
-    return near[(length(field.direction[near, None] - centres) <= radii).any(axis=1)]
+    """Stand in for `Field.within`: one pass over an epoch's unit vectors, for a bounding circle.
+
+    Crowding and decoys still use the tree, so this understates the cost of having no index.
+    """
+    middle = unit(centres.mean(axis=0))
+    reach = (length(centres - middle) + radii).max()
+    return np.flatnonzero(field.direction @ middle >= 1 - reach**2 / 2)
 
 
 def _survey(

@@ -103,5 +103,7 @@ def _text(table: pa.Table, name: str, digits: int = 0) -> NDArray[np.str_]:
         return np.broadcast_to("", len(table))
     text = table[name].cast(pa.string()).fill_null("")
     distinct = pc.unique(text)
-    words = [word.zfill(digits) if word.isdigit() else word.strip() for word in distinct.to_pylist()]
+    words = [
+        word.zfill(digits) if word.isdigit() else word.strip() for word in distinct.to_pylist()
+    ]
     return np.array(words, dtype=str)[pc.index_in(text, distinct).to_numpy()]

@@ -29,14 +29,16 @@ _TAIL = 8  # The degrees of freedom of each ellipse.
 _WIDENING = 1.15  # Of variances: a t is more peaked than the samples that it stands for.
 _OVERLAP = 3
 _DRAWS = 48  # From each ellipse.
+_LONGEST_CHAIN = 32
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def student(squared: Floats, dimensions: int) -> Floats:
     """Return the density of a Student's t of unit scale, at a squared distance from its centre."""
-    power = (_TAIL + dimensions) / 2
-    peak = gamma(power) / gamma(_TAIL / 2) / (_TAIL * np.pi) ** (dimensions / 2)
-    return peak * (1 + squared / _TAIL) ** -power
+    peak = gamma((_TAIL + dimensions) / 2) / gamma(_TAIL / 2) / (_TAIL * np.pi) ** (dimensions / 2)
+    fall = _TAIL / (_TAIL + squared)
+    # To the power (_TAIL + dimensions) / 2, in the steps for which numpy need not call pow.
+    return peak * (fall**2) ** (_TAIL / 4) * fall ** (dimensions / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +97,22 @@ class Region:
         _, share, density = self.draws
         return float(np.interp(probability, share.cumsum(), density))
 
-    def reach_arcsec(self, probability: float) -> Floats:
-        """Return radii about the ellipses' centres that cover the region. Some may be 0."""
+    def circles(self, probability: float) -> tuple[Floats, Floats]:
+        """Return the centres and radii of circles, in a chain along each ellipse, that cover it."""
         xx, xy, yy = self.scale
         peak = self.densities(np.zeros_like(self.centre))
         # Inside the region, at least one ellipse gives its share of the edge's density.
         fall = peak * len(peak) / self.edge_density(probability)
-        squared = _TAIL * np.maximum(fall ** (2 / (_TAIL + 2)) - 1, 0)
-        return np.sqrt(squared * ((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
+        sigmas = np.sqrt(_TAIL * np.maximum(fall ** (2 / (_TAIL + 2)) - 1, 0))
+        major_variance = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)
+        major, minor = np.sqrt([major_variance, (xx * yy - xy * xy) / major_variance])
+        links = np.minimum(np.ceil(major / minor), _LONGEST_CHAIN).astype(int) * (sigmas > 0)
+        of = np.arange(len(links)).repeat(links)
+        along = (2 * (np.arange(len(of)) - (links.cumsum() - links)[of]) + 1) / links[of] - 1
+        angle = np.arctan2(2 * xy, xx - yy) / 2
+        axis = (sigmas * major * [np.cos(angle), np.sin(angle)]).T
+        radii = sigmas[of] * np.hypot(major[of] / links[of], minor[of])
+        return self.centre[of] + along[:, None] * axis[of], radii
 
     def outline(self, probability: float) -> Floats:
         """Return polygons, (polygon, corner, 2), whose union is the region of `probability`."""
@@ -126,7 +136,7 @@ class Region:
         x, y = from_centre[..., 0], from_centre[..., 1]
         xx, xy, yy = self.scale[0] + extra, self.scale[1], self.scale[2] + extra
         determinant = xx * yy - xy * xy
-        squared = (yy * x - 2 * xy * y) * x / determinant + xx / determinant * y * y
+        squared = (yy / determinant * x - 2 * xy / determinant * y) * x + xx / determinant * y * y
         return self.weight / np.sqrt(determinant) * student(squared, 2)
 
     @cached_property

@@ -11,9 +11,9 @@ from skyglean.sky.orbits.sphere import Floats, from_plane
 from skyglean.sky.rescue.field import Rows
 from skyglean.sky.rescue.scoring import SEARCHED_PROBABILITY, Expectation
 
-_NEIGHBOURHOOD = 2048
+_NEIGHBOURHOOD = 1024
 _SCORED = 64  # Neighbours most like the object, and as many again to stand for the rest.
-_PARTS = 192
+_DRAWS_PER_PART = 3
 
 
 def expected_strangers(expectation: Expectation, contenders: Rows, odds: Floats) -> Floats:
@@ -24,7 +24,7 @@ def expected_strangers(expectation: Expectation, contenders: Rows, odds: Floats)
     region, visit = expectation.region, expectation.visit
     offsets, share, density = region.draws
     near = visit.nearest(from_plane(offsets[0], region.axes), _NEIGHBOURHOOD)
-    near = np.union1d(near, contenders)
+    near = np.concatenate([near, contenders[(contenders[:, None] != near).all(axis=1)]])
     resemblance = expectation.resemblance(near)
     order = np.argsort(-(resemblance @ region.weight))
     stride = max(len(order[_SCORED:]) // _SCORED, 1)
@@ -35,7 +35,7 @@ def expected_strangers(expectation: Expectation, contenders: Rows, odds: Floats)
 
     # Each part is a run of draws, and is scored at its densest, which errs towards chance.
     end = max(int(share.cumsum().searchsorted(SEARCHED_PROBABILITY)), 1)
-    starts = np.unique((np.linspace(0, 1, _PARTS, endpoint=False) ** 2 * end).astype(np.intp))
+    starts = np.arange(0, end, _DRAWS_PER_PART)
     area_arcsec2 = np.add.reduceat((share / density)[:end], starts)
     parts = region.densities(offsets[starts, None] - region.centre)
     decoy_odds = parts @ resemblance[chosen].T / crowding

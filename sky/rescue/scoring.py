@@ -14,23 +14,22 @@ SEARCHED_PROBABILITY = 0.999
 class Expectation:
     """The object as it should appear in one visit. Arrays run over the region's ellipses."""
 
-    def __init__(
-        self, region: Region, brightness: Brightness, visit: Field, mjd_utc: float
-    ) -> None:
-        self.region, self.visit, self.mjd_utc = region, visit, mjd_utc
+    def __init__(self, region: Region, brightness: Brightness, visit: Field) -> None:
+        self.region, self.visit = region, visit
         self.rate, self.mag = region.rate_arcsec_per_hour, brightness.apparent_mag(region)
         self._mag_variance = brightness.variance
 
-    def circles(self, hours: float) -> tuple[Floats, Floats]:
-        """Return centres and radii that cover the searched region for `hours` either way."""
-        radii = self.region.reach_arcsec(SEARCHED_PROBABILITY)
-        needed = radii > 0
-        radii = radii + np.hypot(*self.rate.T) * hours
-        return from_plane(self.region.centre[needed], self.region.axes), radii[needed] * ARCSEC
+    def circles(self) -> tuple[Floats, Floats]:
+        """Return directions and radii that cover the searched region throughout the visit."""
+        centres, radii = self.region.circles(SEARCHED_PROBABILITY)
+        radii += np.hypot(*self.rate.T).max() * 24 * self.visit.span_days / 2
+        # Far from the middle of its plane, a step can be longer on the sky than on the plane.
+        stretch = np.maximum(1 - ((np.hypot(*centres.T) + radii) * ARCSEC / 2) ** 2, 0.01) ** -0.5
+        return from_plane(centres, self.region.axes), radii * stretch * ARCSEC
 
     def offsets(self, members: Rows) -> Floats:
         """Return each member's offset from each ellipse at its own time: (member, ellipse, 2)."""
-        hours = 24 * (self.visit.detections.mjd_utc[self.visit.rows[members]] - self.mjd_utc)
+        hours = 24 * (self.visit.detections.mjd_utc[self.visit.rows[members]] - self.visit.mjd_utc)
         offset = to_plane(self.visit.direction[members], self.region.axes)
         return offset[:, None] - self.region.centre - hours[:, None, None] * self.rate
 

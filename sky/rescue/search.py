@@ -11,10 +11,10 @@ from skyglean.sky.orbits.region import Region, predict
 from skyglean.sky.orbits.sphere import Floats
 from skyglean.sky.rescue.decoys import expected_strangers
 from skyglean.sky.rescue.field import Rows
-from skyglean.sky.rescue.index import VISIT_DAYS, Index
+from skyglean.sky.rescue.index import Index
 from skyglean.sky.rescue.scoring import SEARCHED_PROBABILITY, Expectation
 
-_BLOCK = 20_000
+_BLOCK = 2048
 _SHORTLIST = 64  # In each visit: the rejects whose crowding is looked up.
 
 
@@ -57,12 +57,12 @@ def search(
     """Search every visit within `within_days` of a known detection, out to the 99.9% region."""
     visits, brightness = index.reachable(fit, within_days), Brightness.of(fit)
     expectations = [
-        Expectation(region, brightness, index.visits[visit], float(index.mjd_utc[visit]))
+        Expectation(region, brightness, index.visits[visit])
         for visit, region in zip(visits, predict(fit, index.observers[visits]), strict=True)
     ]
     contenders = [_contenders(expectation, limit) for expectation in expectations]
     sightings = [
-        Sighting(expectation.mjd_utc, expectation.region, expectation.visit.rows[each.inside])
+        Sighting(expectation.visit.mjd_utc, expectation.region, expectation.visit.rows[each.inside])
         for expectation, each in zip(expectations, contenders, strict=True)
     ]
     ranked = sorted(
@@ -91,7 +91,7 @@ def search(
 
 def _contenders(expectation: Expectation, limit: int) -> _Contenders:
     edge = expectation.region.edge_density(SEARCHED_PROBABILITY)
-    near = expectation.visit.within(*expectation.circles(hours=24 * VISIT_DAYS / 2))
+    near = expectation.visit.within(*expectation.circles())
     kept, fitting = [], []
     for block in np.array_split(near, len(near) // _BLOCK + 1):
         densities = expectation.densities(block)
