@@ -14,7 +14,7 @@ lint: $(INSTALLED) layout
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd .layout && SKYGLEAN_HOME=home PYTHONPATH=. $(BIN)/mypy --config-file ../pyproject.toml -p skyglean
-	cd .layout && $(BIN)/lint-imports --config ../pyproject.toml
+	cd .layout && $(BIN)/lint-imports ../pyproject.toml
 
 # mypy and import-linter cannot follow setuptools' package-dir, so give them the installed shape.
 layout:

@@ -13,12 +13,12 @@ class SimilarityIndex:
         self._features = features
         rows, width = features.shape
         if rows <= EXACT_ROWS:
-            self._index = faiss.IndexFlatL2(width)
+            self._index = faiss.index_factory(width, "Flat")
         else:
             cells = int(np.sqrt(rows) / 2)
             self._index = faiss.index_factory(width, f"IVF{cells},SQ8")
             self._index.train(features[np.random.default_rng(0).choice(rows, 40 * cells, False)])
-            self._index.nprobe = CELLS_SEARCHED
+            faiss.extract_index_ivf(self._index).nprobe = CELLS_SEARCHED
         self._index.add(features)
 
     def nearest(self, row: int, count: int) -> list[int]:

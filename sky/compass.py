@@ -33,11 +33,12 @@ def compass(stamp: Stamp) -> Compass | None:
     if not np.isfinite(steps).all():
         return None
     north, east = (steps * [1, -1] / np.linalg.norm(steps, axis=1, keepdims=True)).round(3).tolist()
+    arrows = [("N", north[0], north[1]), ("E", east[0], east[1])]
 
     side_arcsec = max(height, width) * pixel.to_value(units.arcsec)
     bar = _BARS_ARCSEC[np.abs(np.log(_BARS_ARCSEC / (side_arcsec / 5))).argmin()]
     label = f"{bar:g}″" if bar < 60 else f"{bar / 60:g}′"
-    return Compass([("N", *north), ("E", *east)], label, round(100 * bar / side_arcsec, 2))
+    return Compass(arrows, label, round(100 * bar / side_arcsec, 2))
 
 
 def stamp_wcs(stamp: Stamp) -> WCS:

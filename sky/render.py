@@ -124,7 +124,7 @@ def _colour(plane: NDArray[Any], look: Look) -> NDArray[Any]:
     return matplotlib.colormaps[COLOUR_MAPS[look.colour_map]](plane)[..., :3]
 
 
-def _picture(rgb: NDArray[Any], blank: NDArray[np.bool_]) -> Image.Image:
+def _picture(rgb: NDArray[Any], blank: NDArray[np.bool_] | np.bool_) -> Image.Image:
     eight_bit = (rgb * 255).round().astype(np.uint8)
     eight_bit[blank] = BLANK_RGB
     return Image.fromarray(eight_bit)

@@ -19,14 +19,17 @@ class Axis:
     end: float
     whole_numbers: bool = False
 
+    do_not_call_in_templates = True
+
     @classmethod
     def around(cls, title: str, values: ArrayLike, start: float, end: float) -> Self:
-        low, high = float(np.min(values)), float(np.max(values))  # type: ignore[arg-type]
+        low, high = float(np.min(values)), float(np.max(values))
         margin = 0.08 * (high - low) or 0.5
         return cls(title, low - margin, high + margin, start, end)
 
     def __call__(self, values: ArrayLike) -> NDArray[np.float64]:
-        return np.round(np.interp(values, (self.low, self.high), (self.start, self.end)), 1)
+        places = np.interp(np.asarray(values, float), (self.low, self.high), (self.start, self.end))
+        return places.round(1)
 
     @property
     def middle(self) -> float:

@@ -54,6 +54,7 @@ def sources(pile: Pile) -> Iterator[Source]:
     """A table that merely lies beside other input, such as a run's settings, is not read."""
     is_alone = pile.is_untouched
     tables = [each for each in pile.tables() if each.file.named or (is_alone and _is_data(each))]
+    tables = [table for table in tables if not find(table.names, ["annotations"])]  # Zooniverse's.
     candidates = [table for table in tables if not holds_labels(table)]
     for table in tables if is_alone and not candidates else candidates:
         roles = guess_roles(pile.take_table(table), own_options(table, pile.options))

@@ -23,6 +23,7 @@ from skyglean.sky.formats.files import File, Kind
 from skyglean.sky.formats.joining import joined
 from skyglean.sky.formats.names import listed
 from skyglean.sky.formats.options import ReadOptions
+from skyglean.sky.formats.pixels import without_markers
 from skyglean.sky.formats.roles import guess_roles, holds_labels
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.unpacking import Unpacker, kind_of
@@ -118,7 +119,8 @@ def _finished(chunks: Iterator[Chunk], options: ReadOptions) -> Iterator[Chunk]:
         first_skipped = first_skipped or next(iter(chunk.skipped), None)
         is_empty = is_empty and not len(catalogue)
         if len(catalogue) or chunk.skipped or chunk.amended:
-            yield replace(chunk, catalogue=catalogue)
+            stamps = [stamp and without_markers(stamp) for stamp in chunk.stamps]
+            yield replace(chunk, catalogue=catalogue, stamps=stamps or ())
     if is_empty and first_skipped:
         raise InputError(f"{first_skipped.place}: {first_skipped.reason}. There are no candidates.")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.options import ReadOptions
-from skyglean.sky.stamps import TRIPLET
+from skyglean.sky.stamps import TRIPLET, Stamp
 
 MAX_STAMP_BYTES = 256 * 2**20
+BAD_PIXEL_MARKER = 1e30  # ZTF and SExtractor write such values where there is no measurement.
 
 TRIPLET_NAMES = {
     **dict.fromkeys(("science", "sci", "new", "search", "srch"), TRIPLET[0]),
@@ -35,6 +37,13 @@ def cut(image: Any, x0: int, y0: int, height: int, width: int) -> NDArray[Any]:
         window = stamp[:, top - y0 : bottom - y0, left - x0 : right - x0]
         window[:] = part.reshape(window.shape)
     return stamp
+
+
+def without_markers(stamp: Stamp) -> Stamp:
+    """Blank the pixels whose value only marks them as bad."""
+    if stamp.is_picture or not (is_marker := np.abs(stamp.pixels) >= BAD_PIXEL_MARKER).any():
+        return stamp
+    return replace(stamp, pixels=np.where(is_marker, np.float32(np.nan), stamp.pixels))
 
 
 def centred_corner(shape: Sequence[int], height: int, width: int) -> tuple[int, int]:

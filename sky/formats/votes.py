@@ -28,7 +28,9 @@ class Labels:
         known = {stem_of(each): each for each in ids} | {each: each for each in ids}
         votes, skipped = [], [*self.skipped]
         for vote in self.votes:
-            if found := known.get(vote.id) or known.get(stem_of(vote.id)):
+            # An export puts an apostrophe before an id that would run as a formula.
+            spellings = (vote.id, stem_of(vote.id), vote.id.removeprefix("'"))
+            if found := next(filter(None, map(known.get, spellings)), None):
                 votes.append(replace(vote, id=found))
             else:
                 skipped.append(Remark(vote.place, "No candidate has this id"))

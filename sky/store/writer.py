@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -89,8 +90,8 @@ def _without_known(chunk: Chunk, earlier: Store) -> Chunk:
     changed = _changed_rows(again, stored)
     if chunk.stamps:
         changed |= [
-            _changed_pixels(chunk.stamps[index], earlier.stamp(rows[index]))
-            for index in np.flatnonzero(known)
+            _changed_pixels(stamp, earlier.stamp(row))
+            for stamp, row in zip(compress(chunk.stamps, known), rows[known], strict=True)
         ]
     if changed.any():
         raise InputError(
@@ -98,8 +99,7 @@ def _without_known(chunk: Chunk, earlier: Store) -> Chunk:
             f"{again['id'][changed.argmax()]}. If ids start again in each batch, "
             "give this one an id prefix (--id-prefix night2-)."
         )
-    stamps = [chunk.stamps[index] for index in np.flatnonzero(~known)] if chunk.stamps else ()
-    return Chunk(chunk.catalogue.filter(~known), stamps)
+    return Chunk(chunk.catalogue.filter(~known), list(compress(chunk.stamps, ~known)))
 
 
 def _changed_rows(again: pa.Table, stored: pa.Table) -> np.ndarray:

@@ -113,3 +113,16 @@ def test_light_curves_are_ranked_on_their_shape(tmp_path):
     features = dict(zip(ids_of(dataset), dataset.store.features("light_curve"), strict=True))
     distances = {name: np.linalg.norm(f - features["flare"]) for name, f in features.items()}
     assert sorted(distances, key=distances.get)[1] == "outburst"
+
+
+def test_pixels_that_mark_bad_data_are_blank(tmp_path):
+    pixels = np.ones((2, 8, 8), np.float32)
+    pixels[0, 0, :2] = -3.4e38, np.inf
+    np.save(tmp_path / "stamps.npy", pixels)
+    stamp = run_import(tmp_path / "stamps.npy", features=["morphology"]).store.stamp(0)
+    assert np.isnan(stamp.pixels).sum() == 2
+
+
+def test_zooniverse_export_does_not_pass_for_candidates(shared_data):
+    with pytest.raises(InputError, match="holds labels"):
+        run_import(shared_data / "formats/zooniverse/cls_export.csv")

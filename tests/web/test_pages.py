@@ -80,6 +80,13 @@ def test_curve_counts_finds_in_the_order_they_were_seen(hunt):
     assert curve.points == "0.0,0.0 1.0,0.0 2.0,1.0 3.0,1.0 4.0,2.0"
 
 
+def test_curve_is_drawn_with_its_axes(client, hunt):
+    label(hunt, {0: 5})
+    text = client.get(reverse("progress", args=[hunt.pk])).text
+    assert ">candidates seen</text>" in text
+    assert ">10</text>" in text
+
+
 def test_hunt_changes_ranker_without_losing_labels(client, hunt):
     label(hunt, {3: 5})
     client.post(reverse("hunt-settings", args=[hunt.pk]), {"question": "Q", "ranker": "neighbour"})

@@ -25,7 +25,7 @@ def archive(request: HttpRequest, hunt: Hunt) -> HttpResponse:
         "shelves": shelves,
         "shelf": shelf,
         "page": page,
-        "tiles": tiles(hunt.dataset, shelf.rows[page.object_list].tolist()),
+        "tiles": tiles(hunt.dataset, shelf.rows[list(page)].tolist()),
     }
     return render(request, "archive/archive.html", context)
 

@@ -15,7 +15,7 @@ class HuntForm(forms.Form):
     )
 
     def __init__(self, *args: Any, taken: list[str], **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.taken = taken
 
     def clean_question(self) -> str:

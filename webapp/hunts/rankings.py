@@ -73,12 +73,11 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
     given = {name: c.astype(np.float32) for name, c in columns.items() if c is not None}
     write_arrow(pa.table(given), ranking.path("scores"))
 
+    obsolete: Ranking | None = ranking
     with transaction.atomic():
         hunt.lock()
         latest = hunt.latest_ranking()
-        if latest and latest.revision >= basis.revision:
-            obsolete = ranking
-        else:
+        if latest is None or latest.revision < basis.revision:
             ranking.number = latest.number + 1 if latest else 1
             ranking.save()
             obsolete = hunt.rankings.filter(number=ranking.number - KEPT_ON_DISK).first()

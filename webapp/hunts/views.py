@@ -53,7 +53,7 @@ def hunt_settings(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     context = {
         "hunt": hunt,
         "form": form,
-        "label_form": LabelFileForm(label_suffix=""),
+        "label_form": LabelFileForm(),
         "imports": imports.order_by("pk"),
     }
     return render(request, "hunts/settings.html", context)

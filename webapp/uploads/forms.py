@@ -27,7 +27,7 @@ class ImportForm(forms.Form):
     id_prefix = forms.CharField(required=False, help_text="Put before every id in this batch.")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
         self.fields.update({option.name: _form_field(option) for option in _READING})
 
     @property

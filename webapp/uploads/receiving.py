@@ -13,7 +13,7 @@ from skyglean.webapp.uploads.models import Upload
 INPUT = "input"  # The folder for the candidates. Each option that names a file has its own.
 
 
-def write_piece(upload: Upload, name: str, offset: int, piece: UploadedFile) -> None:
+def write_piece(upload: Upload, name: str, offset: int, piece: "UploadedFile[bytes]") -> None:
     """Large files come in pieces, in order. `name` may have folders, and starts with the role."""
     try:
         path = upload.folder / validate_file_name(name, allow_relative_path=True)
@@ -28,7 +28,7 @@ def write_piece(upload: Upload, name: str, offset: int, piece: UploadedFile) -> 
         raise InputError(f"{name} could not be stored: {error.strerror}.") from error
 
 
-def replace_option_file(upload: Upload, option: str, file: UploadedFile) -> None:
+def replace_option_file(upload: Upload, option: str, file: "UploadedFile[bytes]") -> None:
     shutil.rmtree(upload.folder / option, ignore_errors=True)
     write_piece(upload, f"{option}/{file.name}", 0, file)
 

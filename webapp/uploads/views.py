@@ -55,7 +55,7 @@ def preview(request: HttpRequest, key: str) -> HttpResponse:
         if sent := form.cleaned_data.get(option):
             receiving.replace_option_file(upload, option, sent)
     files = {name: file for name in FILE_OPTIONS if (file := receiving.option_file(upload, name))}
-    reading = form.reading() | {name: str(file) for name, file in files.items()}
+    reading = {**form.reading(), **{name: str(file) for name, file in files.items()}}
 
     datasets = Dataset.objects.visible_to(user_of(request))
     context: dict[str, Any] = {
