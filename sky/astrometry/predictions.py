@@ -24,6 +24,8 @@ _DECIMALS = {
 
 def predictions(known: Mapping[str, Detections], targets: Astrometry) -> pa.Table:
     """Predict every target. Where an object has no orbit, its rows are null but for `problem`."""
+    if "" in known and any(targets.objects):
+        raise InputError("The targets name objects, so the known detections need an object column.")
     values = np.full((len(targets.objects), len(_DECIMALS)), np.nan)
     problems = np.full(len(values), None)
     objects = np.array(targets.objects, dtype=object)

@@ -60,29 +60,33 @@ class Arc:
                 f"The detections span over {_WIDEST_DEG}° of sky, which is no short arc. "
                 "Check that they are of one object, or keep those of one season."
             )
-        self._moving = np.flatnonzero(known.has_rate)
-        east_north = self.axes @ local_axes(direction[self._moving])[:, :2].mT
-        motion = np.einsum("nij,nj->ni", east_north, known.rate_arcsec_per_hour[self._moving])
-        place = _complex(local) / local[:, 2]
-        rate = (_complex(motion) - place[self._moving] * motion[:, 2]) / local[self._moving, 2]
-        self._measured = np.concatenate([place, rate * ARCSEC_PER_HOUR])[:, None]
-        rate_error = stated_or(known.rate_error_arcsec_per_hour, RATE_ERROR_ARCSEC_PER_HOUR)
+        self.places, self._moving = len(known), known.has_rate.nonzero()[0]
+        self._places = (_complex(local) / local[:, 2])[:, None]
         error = stated_or(known.position_error_arcsec, POSITION_ERROR_ARCSEC) * ARCSEC
-        self.precision = np.concatenate([error, rate_error[self._moving] * ARCSEC_PER_HOUR]) ** -2
-        self.places = len(known)
+        if len(m := self._moving):
+            east_north = self.axes @ local_axes(direction[m])[:, :2].mT
+            motion = east_north @ known.rate_arcsec_per_hour[m, :, None] * ARCSEC_PER_HOUR
+            self._rates = (_complex(motion.mT) - self._places[m] * motion[:, 2]) / local[m, 2:]
+            stated = stated_or(known.rate_error_arcsec_per_hour[m], RATE_ERROR_ARCSEC_PER_HOUR)
+            error = np.concatenate([error, stated * ARCSEC_PER_HOUR])
+        self.precision = error**-2
 
         times = observers.mjd_tdb
-        self._middle = np.abs(times - (times.min() + times.max()) / 2).argmin()
-        self.mjd_tdb = float(times[self._middle])
+        middle = np.abs(times - (times.min() + times.max()) / 2).argmin()
+        self.mjd_tdb = float(times[middle])
         self._days = (times - self.mjd_tdb)[:, None]
         self.reach_days = float(np.abs(self._days).max())
         self._secant = 1 / local[:, 2:]
-        self._sight = direction[self._middle] * self._secant[self._middle]
-        self._observers = observers
+        self._sight = direction[middle] * self._secant[middle]
+        self._middle_observer = observers[middle]
+        self._sites = self._referred(observers.position_au, observers.sun_position_au)
+        self._drifts = self._referred(
+            observers.velocity_au_per_day[m], observers.sun_velocity_au_per_day[m]
+        )
 
     def at_depth(self, depth_au: Floats) -> Orbits:
         """Return orbits at rest on the middle line of sight, `depth_au` beyond the observer."""
-        observer = self._observers[self._middle]
+        observer = self._middle_observer
         position = observer.position_au + depth_au[:, None] * self._sight
         heliocentric = depth_au < HELIOCENTRIC_WITHIN_AU
         position -= heliocentric[:, None] * observer.sun_position_au
@@ -125,38 +129,34 @@ class Arc:
         # Wild trial orbits, which the prior will refuse anyway, are slowed for Kepler's equation.
         excess = np.maximum(length(v) * np.sqrt(orbits.distance_au / (2 * gm)), 1)
         f, g, f_dot, g_dot = lagrange(r, v / excess[:, None], gm, self._days)
-        r, v, at = r @ self.axes.T, v @ self.axes.T, self._observers
-        site, site_z = self._from_centre(at.position_au, at.sun_position_au, orbits)
+        r, v, centre = r @ self.axes.T, v @ self.axes.T, orbits.heliocentric.astype(np.intp)
+        site, site_z = (each.take(centre, axis=1) for each in self._sites)
         delay = (f * r[:, 2] + g * v[:, 2] - site_z) * (self._secant / LIGHT_AU_PER_DAY)
         f, g = f - f_dot * delay, g - g_dot * delay
         nearness = 1 / np.maximum(f * r[:, 2] + g * v[:, 2] - site_z, 1e-4)
         a, b = f * nearness, g * nearness
         place = a * _complex(r) + b * _complex(v) - site * nearness
-        measured, measured_rate = self._measured[: self.places], self._measured[self.places :]
-        rows = a, b, -measured * b, measured - place
+        rows = a, b, -self._places * b, self._places - place
         if not len(m := self._moving):
             return rows
 
-        drift, drift_z = self._from_centre(
-            at.velocity_au_per_day[m], at.sun_velocity_au_per_day[m], orbits
-        )
+        drift, drift_z = (each.take(centre, axis=1) for each in self._drifts)
         a_dot, b_dot = f_dot[m] * nearness[m], g_dot[m] * nearness[m]
         receding = a_dot * r[:, 2] + b_dot * v[:, 2] - drift_z * nearness[m]
         rate = a_dot * _complex(r) + b_dot * _complex(v) - drift * nearness[m] - place[m] * receding
         a_dot, b_dot = a_dot - a[m] * receding, b_dot - b[m] * receding
-        by_vz = -measured[m] * b_dot - measured_rate * b[m]
+        by_vz = -self._places[m] * b_dot - self._rates * b[m]
         return (
             np.concatenate([a, a_dot]),
             np.concatenate([b, b_dot]),
             np.concatenate([rows[2], by_vz]),
-            np.concatenate([rows[3], measured_rate - rate]),
+            np.concatenate([rows[3], self._rates - rate]),
         )
 
-    def _from_centre(self, site: Floats, sun: Floats, orbits: Orbits) -> tuple[Complexes, Floats]:
-        """Refer the observers' barycentric vectors to each orbit's centre, as x + iy and z."""
-        site, sun = (site @ self.axes.T)[:, None], (sun @ self.axes.T)[:, None]
-        about_sun = orbits.heliocentric
-        return _complex(site) - about_sun * _complex(sun), site[..., 2] - about_sun * sun[..., 2]
+    def _referred(self, observer: Floats, sun: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return x + iy and z of barycentric vectors: from the barycentre, then from the Sun."""
+        local = np.stack([observer, observer - sun], axis=1) @ self.axes.T
+        return _complex(local), local[..., 2]
 
 
 def _complex(vectors: Floats) -> Complexes:

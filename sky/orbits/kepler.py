@@ -46,7 +46,7 @@ def lagrange(position: Floats, velocity: Floats, gm: Floats, days: Floats) -> La
         g1 = s - binding * g3
         r = r0 + r0_dot * g1 + r0_ddot * g2
         late = r0 * g1 + r0_dot * g2 + gm * g3 - days
-        if np.abs(late * bend_per_day).max(initial=0) < 1e-10:
+        if np.abs(late * bend_per_day).max(initial=0) < 1e-9:
             break
         # Laguerre's step, which converges from starts where Newton's does not.
         r_dot = r0_dot * (1 - binding * g2) + r0_ddot * g1
@@ -56,7 +56,12 @@ def lagrange(position: Floats, velocity: Floats, gm: Floats, days: Floats) -> La
 
 def _stumpff(z: Floats) -> tuple[Floats, Floats]:
     """Return c₂(z) and c₃(z), from their series at a small z / 4ⁿ and n angle doublings."""
-    doublings = ceil(log(max(np.abs(z).max(initial=0) / 0.1, 1), 4))
+    largest = np.abs(z).max(initial=0)
+    if (
+        largest < 1e-4
+    ):  # A distant body over weeks, where two terms reach double precision in f and g.
+        return 1 / 2 - z / 24, 1 / 6 - z / 120
+    doublings = ceil(log(max(largest / 0.1, 1), 4))
     z = z / 4**doublings
     c2 = 1 / 2 - z * (1 / 24 - z * (1 / 720 - z * (1 / 40_320 - z / 3_628_800)))
     c3 = 1 / 6 - z * (1 / 120 - z * (1 / 5040 - z * (1 / 362_880 - z / 39_916_800)))

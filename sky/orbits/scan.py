@@ -12,8 +12,9 @@ from skyglean.sky.orbits.prior import FARTHEST_AU, NEAREST_AU, log_prior
 from skyglean.sky.orbits.sphere import ARCSEC, Complexes, Floats
 
 MAX_REPEATS = 20
-MAX_TURN_RADIANS = 1.5  # Of an orbit, from the middle of the arc: the repeats diverge beyond it.
-_NODES = 64
+_MAX_TURN_RADIANS = 1.5  # Of an orbit, from the middle of the arc: the repeats diverge beyond it.
+_NODES = 96
+_LOG_DEPTHS = np.linspace(np.log(NEAREST_AU), np.log(FARTHEST_AU), _NODES)
 _MAX_ZOOMS = 10
 _NEGLIGIBLE = 20  # In log evidence, below the best.
 _TOLERANCE = 0.02 * ARCSEC
@@ -51,18 +52,18 @@ class Scan(NamedTuple):
         along = (quantile - edges[cell]) / share
         hypothesis, left = np.divmod(cell, mass.shape[1])
         width = self.log_depth[left + 1] - self.log_depth[left]
-        fits = (
-            values[..., hypothesis, left] * (1 - along) + values[..., hypothesis, left + 1] * along
-            for values in (self.offset, self.vz, self.vz_spread)
-        )
+        node = cell + hypothesis  # Each hypothesis has one node more than it has cells.
+        flat = self.offset.reshape(2, -1), self.vz.ravel(), self.vz_spread.ravel()
+        fits = (v.take(node, -1) * (1 - along) + v.take(node + 1, -1) * along for v in flat)
         log_depth = self.log_depth[left] + along * width
         return hypothesis, type(self)(log_depth, np.log(share / width), *fits)
 
 
 def scan(arc: Arc, hypotheses: Hypotheses) -> Scan:
     """Fit at depths from near to far, then at more and more of them where the fit is good."""
-    log_depth = np.linspace(np.log(NEAREST_AU), np.log(FARTHEST_AU), _NODES)
-    log_depth = log_depth[turn_radians(arc, arc.at_depth(np.exp(log_depth))) < MAX_TURN_RADIANS]
+    log_depth = _LOG_DEPTHS[
+        _turn_radians(arc, arc.at_depth(np.exp(_LOG_DEPTHS))) < _MAX_TURN_RADIANS
+    ]
     at_rest = np.zeros((2, len(log_depth)), complex)
     found = _fit_at(arc, hypotheses, log_depth, at_rest, at_rest[0].real)
     for zoom in range(_MAX_ZOOMS):
@@ -74,7 +75,7 @@ def scan(arc: Arc, hypotheses: Hypotheses) -> Scan:
     return found
 
 
-def turn_radians(arc: Arc, orbits: Orbits) -> Floats:
+def _turn_radians(arc: Arc, orbits: Orbits) -> Floats:
     """Return how far a circular orbit at each distance turns between the arc's middle and end."""
     return arc.reach_days * np.sqrt(orbits.gm / orbits.distance_au**3)
 
@@ -84,7 +85,7 @@ def unsettled(
 ) -> NDArray[np.bool_]:
     """Tell where a step changes f and g by enough to matter on the sky."""
     moved_au = np.abs(step[0]) + arc.reach_days * (np.abs(step[1]) + np.abs(dvz)) / 3
-    return turn_radians(arc, orbits) ** 2 * moved_au > _TOLERANCE * np.exp(log_depth)
+    return _turn_radians(arc, orbits) ** 2 * moved_au > _TOLERANCE * np.exp(log_depth)
 
 
 def _fit_at(
@@ -102,7 +103,7 @@ def _fit_at(
         steady_vz = -(x * across.real + y * across.imag) * z / np.maximum(z * z, x * x + y * y)
         best_vz = vz * fit.stiffness + fit.pull + steady_vz * vz_precision
         best_vz /= fit.stiffness + vz_precision
-        dvz = np.clip(best_vz, -room, room) - vz
+        dvz = best_vz.clip(-room, room) - vz
         chi2 = np.maximum(fit.chi2 - 2 * fit.pull * dvz + fit.stiffness * dvz**2, 0)
         factor = hypotheses.variance_factor(chi2)
         vz_spread = (fit.stiffness / factor + vz_precision) ** -0.5

@@ -56,8 +56,8 @@ def local_axes(vectors: Floats) -> Floats:
     x, y, z = outward[..., 0], outward[..., 1], outward[..., 2]
     ra = np.arctan2(y, x)
     cos, sin = np.cos(ra), np.sin(ra)
-    rows = [-sin, cos, np.zeros_like(ra), -z * cos, -z * sin, np.hypot(x, y), x, y, z]
-    return np.stack(rows, axis=-1).reshape(*ra.shape, 3, 3)
+    axes = np.array([[-sin, cos, 0 * ra], [-z * cos, -z * sin, np.hypot(x, y)], [x, y, z]])
+    return axes.transpose(*range(2, axes.ndim), 0, 1)
 
 
 def to_plane(direction: Floats, axes: Floats) -> Floats:

@@ -34,9 +34,11 @@ def predict(
     from skyglean.sky.astrometry.predictions import predictions
     from skyglean.sky.astrometry.reading import read_astrometry, read_known
     from skyglean.sky.export.spreadsheet import write_csv
+    from skyglean.sky.formats.names import listed
     from skyglean.sky.store.files import replacing
 
-    table = predictions(read_known(known), read_astrometry(at))
+    tracks = read_known(known)
+    table = predictions(tracks, read_astrometry(at))
     failed = table.select(["object", "problem"]).drop_null().to_pylist()
     problems = list(
         dict.fromkeys(f"{row['object'] or at.name}: {row['problem']}" for row in failed)
@@ -48,5 +50,8 @@ def predict(
     else:
         with replacing(output) as stream:
             write_csv(table, stream)
+    # A mistyped name would otherwise take a detection out of its arc unnoticed.
+    if unused := sorted(set(tracks) - set(table["object"].to_pylist())):
+        problems.insert(0, f"Known, but not among the targets: {listed(unused)}.")
     summary = f"Predicted {len(table) - len(failed):,} of {len(table):,} targets."
     print(*problems[:_LISTED], summary, sep="\n", file=sys.stderr)

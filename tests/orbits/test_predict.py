@@ -16,9 +16,9 @@ def rows(name, detections):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(targets, name="a"):
+    def run(targets, name="a", more=""):
         known, at, output = (tmp_path / file for file in ("known.csv", "at.csv", "out.csv"))
-        known.write_text(HEADER + rows(name, seen(body(), TWO_NIGHTS)))
+        known.write_text(HEADER + rows(name, seen(body(), TWO_NIGHTS)) + more)
         at.write_text(targets)
         predict(known, at, output)
         return list(csv.DictReader(output.read_text().splitlines()))
@@ -61,3 +61,13 @@ def test_a_name_cannot_run_as_a_formula(run):
 def test_an_input_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="one of the inputs"):
         predict(tmp_path / "known.csv", tmp_path / "at.csv", tmp_path / "at.csv")
+
+
+def test_known_detections_without_names_cannot_serve_named_targets(run):
+    with pytest.raises(InputError, match="need an object column"):
+        run(f"{HEADER}a,{START},,,568\n", name="")
+
+
+def test_a_known_object_that_no_target_names_is_pointed_out(run, capsys):
+    run(f"{HEADER}a,{START},,,568\n", more=rows("A", seen(body(), [9])))
+    assert "not among the targets: A." in capsys.readouterr().err
