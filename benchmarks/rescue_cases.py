@@ -43,7 +43,7 @@ class Case:
     name: str  # The object's, then a hyphen and the regime's letter.
     known: Detections
     target: Detections
-    held_out: bool  # The defaults were set on every other object, and never on these.
+    held_out: bool  # The defaults were set on every other object, and checked on these.
 
     @property
     def regime(self) -> str:

@@ -13,7 +13,8 @@ from skyglean.sky.orbits.detections import Detections
 
 Record = tuple[str, dict[str, str]]  # Where in the file, and an observation by ADES field name.
 
-_NOT_PLAIN_OPTICAL = {"delay", "doppler", "obsCenter", "raStar"}  # Radar, offsets, occultations.
+# Fields that mark radar, an offset, an occultation or a withdrawn observation.
+_PASSED_OVER = {"delay", "doppler", "obsCenter", "raStar", "deprecated"}
 _MAX_REMARK = 300
 
 
@@ -39,13 +40,15 @@ def psv_records(text: str, name: str) -> Iterator[Record]:
         if len(cells) != len(keys):
             raise InputError(f"{place}: {len(cells)} fields stand under {len(keys)} field names.")
         record = {key: cell for key, cell in zip(keys, cells, strict=True) if cell}
-        if _NOT_PLAIN_OPTICAL.isdisjoint(record):
+        if _PASSED_OVER.isdisjoint(record):
             yield place, record
 
 
 def xml_records(text: str, name: str) -> Iterator[Record]:
     for number, optical in enumerate(ElementTree.fromstring(text).iter("optical"), 1):
-        yield f"{name}, observation {number}", {e.tag: (e.text or "").strip() for e in optical}
+        record = {element.tag: element.text.strip() for element in optical if element.text}
+        if _PASSED_OVER.isdisjoint(record):
+            yield f"{name}, observation {number}", record
 
 
 def to_psv(

@@ -35,17 +35,13 @@ _WIDEST_DEG = 60  # From the arc's centre. The gnomonic plane stretches errors f
 class Solution(NamedTuple):
     """The best change to x + iy and to its rate, for each trial orbit, if vz changes by `dvz`."""
 
-    normal: tuple[Floats, Floats, Floats]  # The normal matrix: its 11, 12 and 22 entries.
+    normal: tuple[Floats, Floats]  # The first row of the 2 × 2 normal matrix.
+    determinant: Floats
     step: Complexes  # (2, ...), at dvz = 0.
     step_per_dvz: Complexes
     chi2: Floats  # χ²(dvz) = chi2 - 2 pull dvz + stiffness dvz².
     pull: Floats
     stiffness: Floats
-
-    @property
-    def determinant(self) -> Floats:
-        aa, ab, bb = self.normal
-        return aa * bb - ab * ab
 
 
 class Arc:
@@ -106,7 +102,9 @@ class Arc:
             return np.einsum("r...n,rn->...n", precision, terms)
 
         aa, ab, bb = total(a * a), total(a * b), total(b * b)
-        inverse = 1 / (aa * bb - ab * ab)
+        # Rounding can leave nothing of it for a trial orbit that all but hits the observer.
+        determinant = np.maximum(aa * bb - ab * ab, 1e-14 * aa * bb)
+        inverse = 1 / determinant
         sums = [(total(a * column), total(b * column)) for column in (residual, by_vz)]
         step, absorbed = (np.array([bb * p - ab * q, aa * q - ab * p]) * inverse for p, q in sums)
 
@@ -115,7 +113,8 @@ class Arc:
             return total((u.conj() * v).real) - explained.real
 
         return Solution(
-            (aa, ab, bb),
+            (aa, ab),
+            determinant,
             step,
             -absorbed,
             chi2=np.maximum(unexplained(residual, residual, step, 0), 0),

@@ -145,8 +145,8 @@ def _sample(arc: Arc, hypotheses: Hypotheses, found: Scan, count: int, power: fl
 
     typical = hypotheses.variance_factor(solution.chi2)
     factor = typical / reduced_chi2
-    aa, ab, _ = solution.normal
-    rate_noise = normal[1] * np.sqrt(factor * aa / np.abs(solution.determinant))
+    aa, ab = solution.normal
+    rate_noise = normal[1] * np.sqrt(factor * aa / solution.determinant)
     place_noise = normal[0] * np.sqrt(factor / aa) - rate_noise * ab / aa
     orbits = arc.shifted(fits, np.array([place_noise, rate_noise]))
     log_weight += hypotheses.log_likelihood(solution.chi2, solution.determinant) + log_prior(orbits)

@@ -10,7 +10,7 @@ from skyglean.sky.orbits.sphere import Floats
 
 SCALE_DEGREES_OF_FREEDOM = 5  # Of the factor's inverse-χ² prior. Each error is then Student's t.
 OUTLIER_ODDS = 0.07  # For each place. Far above the real rate, so that a 99% region allows for one.
-OUTLIER_FACTOR = 20
+OUTLIER_FACTOR = 22
 _PLACES_FOR_AN_ORBIT = 3  # An arc of no more than these has none to spare as an outlier.
 
 
@@ -27,7 +27,7 @@ class Hypotheses:
     def log_likelihood(self, chi2: Floats, determinant: Floats) -> Floats:
         """Integrate over the factor and the four linear components, up to a constant."""
         misfit = np.log(SCALE_DEGREES_OF_FREEDOM + chi2)
-        return -self.degrees_of_freedom / 2 * misfit - np.log(np.maximum(determinant, 1e-300))
+        return -self.degrees_of_freedom / 2 * misfit - np.log(determinant)
 
     def variance_factor(self, chi2: Floats) -> Floats:
         """Return the typical square of the factor, given a fit's χ²."""

@@ -26,10 +26,9 @@ from skyglean.sky.orbits.sphere import (
 )
 
 _TAIL = 8  # The degrees of freedom of each ellipse.
-_WIDENING = 1.15  # Of variances: a t is more peaked than the samples that it stands for.
-_OVERLAP = 3
+_OVERLAP = 3  # Doubles an ellipse's length along the run of its slice.
 _DRAWS = 48  # From each ellipse.
-_LONGEST_CHAIN = 32
+_LONGEST_CHAIN = 32  # Of circles over one ellipse.
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
@@ -98,7 +97,7 @@ class Region:
         return float(np.interp(probability, share.cumsum(), density))
 
     def circles(self, probability: float) -> tuple[Floats, Floats]:
-        """Return the centres and radii of circles, in a chain along each ellipse, that cover it."""
+        """Return centres and radii of circles that cover the region: a chain for each ellipse."""
         xx, xy, yy = self.scale
         peak = self.densities(np.zeros_like(self.centre))
         # Inside the region, at least one ellipse gives its share of the edge's density.
@@ -183,9 +182,7 @@ def _region(fit: Fit, observer: Observers) -> Region:
     covariance += _OVERLAP * np.array([dx * dx, dx * dy, dy * dy]) / np.maximum(spread, 1)
     weight = np.add.reduceat(fit.weight, fit.slice_starts)
     centre = fit.slice_means(offsets).T
-    return Region(
-        fit, seen, error, axes, weight, centre, covariance * (_TAIL - 2) / _TAIL * _WIDENING
-    )
+    return Region(fit, seen, error, axes, weight, centre, covariance * (_TAIL - 2) / _TAIL)
 
 
 def _planetary_pull(distance_au: Floats) -> Floats:

@@ -111,7 +111,7 @@ def _fit_at(
         offsets, vzs = offset[:, None] + step, vz + dvz
 
         # An unbound best fit may still have bound neighbours, within its error or a step away.
-        slack = np.sqrt(factor * fit.normal[0] / np.abs(fit.determinant)) + 0.05 * escape
+        slack = np.sqrt(factor * fit.normal[0] / fit.determinant) + 0.05 * escape
         excess = np.maximum(np.abs(offsets[1]) - escape, 0) / slack
         log_evidence = hypotheses.log_likelihood(chi2, fit.determinant) - excess**2 / 2
         log_evidence += hypotheses.log_odds[:, None] + np.log(vz_spread) + log_depth

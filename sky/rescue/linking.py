@@ -42,7 +42,7 @@ class Pairs(NamedTuple):
 
 
 class _Epoch:
-    """Detections of one night, which all have a rate or all lack one. Rates are per day."""
+    """Detections of one night, which all have a rate or all lack one. Motion is per day."""
 
     def __init__(self, detections: Detections, rows: Rows, fastest_arcsec_per_hour: float) -> None:
         field, self.rows, self.own = Field(detections, rows), rows, detections[rows]
@@ -123,6 +123,7 @@ def _meeting(early: _Epoch, late: _Epoch) -> Iterator[tuple[Rows, Rows]]:
     ]
     miss_au = length(straight[0] - straight[1]).max()
     swerve = length(b.velocity_au_per_day - a.velocity_au_per_day).max()
+    # A body that comes nearer speeds up on the sky.
     looming = 2 * speed * days * (length(a.velocity_au_per_day).max() + _RADIAL_SPEED)
 
     nearness = 1 / _nearest_au(speed)
@@ -145,42 +146,45 @@ def _fitting(early: _Epoch, late: _Epoch, i: Rows, j: Rows) -> Pairs:
     drift = (late.observers.position_au[j] - site) / days
     nearest = _nearest_au(length(chord))
 
-    # At each end, motion - chord = slope / distance, across the line of sight.
-    chi2, pull, stiffness, spread = np.zeros((4, len(i)))
+    # At each end, motion - chord = slope γ across the line of sight, where γ = 1 / distance.
+    # So χ²(γ) = chi2 - 2 pull γ + stiffness γ².
+    chi2, pull, stiffness, log_variance = np.zeros((4, len(i)))
     looming = chord * days * dot(drift, outward)[:, None]
-    for epoch, rows, sign in ((early, i, -1), (late, j, 1)):
+    own_looming = length(chord) * days[:, 0] * _RADIAL_SPEED / nearest
+    for epoch, rows, sign in (early, i, -1), (late, j, 1):
         residual = across(epoch.motion[rows] - chord, outward)
         slope = across(drift - epoch.observers.velocity_au_per_day[rows], outward) + sign * looming
-        variance = (
-            epoch.variance[rows] + dot(chord, chord) * (days[:, 0] * _RADIAL_SPEED / nearest) ** 2
-        )
+        variance = epoch.variance[rows] + own_looming**2
         chi2 += dot(residual, residual) / variance
         pull += dot(residual, slope) / variance
         stiffness += dot(slope, slope) / variance
-        spread += np.log(variance)
+        log_variance += np.log(variance)
 
-    # The inverse distances at which χ² passes the gate, and among them the slowest in space.
     best = pull / stiffness
-    room = (_GATE**2 - chi2 + pull * best) / stiffness
-    half = np.sqrt(np.maximum(room, 0))
-    low, high = np.maximum(best - half, 1 / FARTHEST_AU), np.minimum(best + half, 1 / nearest)
-    k = np.flatnonzero((room > 0) & (low < high))
-    chord, drift = chord[k], across(drift[k], outward[k])
-    cc, cd, dd = dot(chord, chord), dot(chord, drift), dot(drift, drift)
-    slowest = np.clip(-cd / np.maximum(cc, 1e-30), 1 / high[k], 1 / low[k])
-    distance = slowest * (high[k] * slowest) ** -np.array([[0], [0.05], [0.2], [0.5], [1]])
-    r = np.sqrt(distance**2 + 2 * distance * dot(site[k], outward[k]) + dot(site[k], site[k]))
-    is_bound = (cc * distance**2 + 2 * cd * distance + dd) * r < 2 * GM_SOLAR_SYSTEM
-    misfit = np.where(
-        is_bound, chi2[k] - 2 * pull[k] / distance + stiffness[k] / distance**2, np.inf
-    )
-    kept = is_bound.any(axis=0)
-    k, misfit = k[kept], misfit.min(axis=0)[kept]
+    room = np.sqrt(np.maximum(_GATE**2 - chi2 + pull * best, 0) / stiffness)
+    low, high = np.maximum(best - room, 1 / FARTHEST_AU), np.minimum(best + room, 1 / nearest)
+    k = np.flatnonzero(low < high)
+    tried = _bound_distances(site[k], outward[k], chord[k], drift[k], 1 / high[k], 1 / low[k])
+    misfit = np.fmin.reduce(chi2[k] - 2 * pull[k] / tried + stiffness[k] / tried**2)
+    k, misfit = k[np.isfinite(misfit)], misfit[np.isfinite(misfit)]
 
     i, j = i[k], j[k]
-    log_odds = -misfit / 2 - spread[k] - 2 * np.log(days[k, 0])
-    log_odds -= (early.log_crowding[i] + late.log_crowding[j]) / 2
-    return Pairs(early.rows[i], late.rows[j], (log_odds + _by_mag(early, late, i, j)) / np.log(10))
+    log_odds = -misfit / 2 - log_variance[k] - 2 * np.log(days[k, 0])
+    log_odds += _by_mag(early, late, i, j) - (early.log_crowding[i] + late.log_crowding[j]) / 2
+    return Pairs(early.rows[i], late.rows[j], log_odds / np.log(10))
+
+
+def _bound_distances(
+    site: Floats, outward: Floats, chord: Floats, drift: Floats, near: Floats, far: Floats
+) -> Floats:
+    """Try distances from the one that is slowest in space to the nearest. NaN is unbound."""
+    drift = across(drift, outward)
+    cc, cd, dd = dot(chord, chord), dot(chord, drift), dot(drift, drift)
+    slowest = np.clip(-cd / np.maximum(cc, 1e-30), near, far)
+    distance = slowest * (near / slowest) ** np.array([0, 0.05, 0.2, 0.5, 1])[:, None]
+    r = np.sqrt(distance**2 + 2 * distance * dot(site, outward) + dot(site, site))
+    speed_squared = cc * distance**2 + 2 * cd * distance + dd
+    return np.where(speed_squared * r < 2 * GM_SOLAR_SYSTEM, distance, np.nan)
 
 
 def _by_mag(early: _Epoch, late: _Epoch, i: Rows, j: Rows) -> Floats:

@@ -152,7 +152,7 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(read, text, message)
 def test_real_files_from_the_minor_planet_center_are_read(shared_data):
     folder = shared_data / "orbits" / "reference"
     assert len(read_known(folder / "2023DW.obs80.txt")["2023 DW"]) == 123
-    assert sum(map(len, read_known(folder / "example.psv").values())) == 27
+    assert sum(map(len, read_known(folder / "example.psv").values())) == 26  # One is withdrawn.
     hst = read_known(folder / "ades_sample.xml")["K14X00X"]
     assert hst.geocentric_km.tolist() == [[-4588.997, 4208.695, 3008.595]]
     eros = read_known(folder / "obs80_two_line_records.txt")["433"]
