@@ -27,8 +27,8 @@ def best(orbits, rejects, **options):
 
 
 def test_the_lost_detection_comes_first_among_strangers(orbits):
-    matches, (sighting,) = search(orbits, Index(CROWD + LOST))
-    assert matches[0].row == len(CROWD)
+    matches, (sighting,) = search(orbits, Index(strangers(LOST, 3, 1) + LOST + CROWD))
+    assert matches[0].row == 3
     assert matches[0].chance < 0.02 < matches[1].chance
     assert matches[0].rate_residual_arcsec_per_hour == pytest.approx((0, 0), abs=0.6)
     assert {match.row for match in matches} <= set(sighting.rows)
@@ -99,3 +99,13 @@ def test_objects_seen_by_hst_are_recovered_from_their_earlier_points(shared_data
     early = track.mjd_utc < track.mjd_utc[0] + 5
     matches, _ = search(fit(track[early]), Index(track[~early]))
     assert sum(match.credible_level < 0.99 for match in matches) == np.sum(~early)
+
+
+def test_the_index_finds_every_reject_in_the_region(orbits):
+    rejects = strangers(seen(body(), [30]), 20_000, side_arcsec=400)
+    _, (sighting,) = search(orbits, Index(rejects))
+    levels = sighting.region.credible_level(
+        sighting.region.to_plane(rejects.ra_deg, rejects.dec_deg)
+    )
+    assert len(sighting.rows) > 20
+    assert sorted(sighting.rows) == np.flatnonzero(levels <= 0.999).tolist()
