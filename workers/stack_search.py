@@ -10,7 +10,8 @@ from pyarrow import csv
 
 from skyglean.ml.search.shift_and_stack import shift_and_stack
 from skyglean.ml.search.velocities import Motions
-from skyglean.sky.simulation.survey.design import Design
+from skyglean.sky.formats import ReadOptions
+from skyglean.sky.simulation.survey.design import OBSCODE, ZERO_POINT, Design
 from skyglean.sky.simulation.survey.fields import Visit, simulate
 from skyglean.sky.stacks.findings import Findings
 from skyglean.sky.stacks.implants import UNMATCHED, Matches, match_implants
@@ -19,6 +20,7 @@ from skyglean.sky.stacks.stack import Stack
 STEP_FWHM = 0.7  # Between the ends of neighbouring trial tracks.
 MERGE_FWHM = 1.2
 SURVEY_MOTIONS = Motions(1.5, 4.5, angle_deg=249.0, half_width_deg=25.0)  # About retrograde.
+SURVEY_READ_OPTIONS = ReadOptions(obscode=OBSCODE, zero_point=ZERO_POINT)  # To import its results.
 
 
 def search_stack(

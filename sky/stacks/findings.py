@@ -6,7 +6,6 @@ import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -65,12 +64,12 @@ class Findings:
         return [Stamp(pixels, channels) for pixels in np.hstack([coadds[:, None], epochs])]
 
     def write_kbmod(self, path: Path) -> None:
-        """Write KBMOD's HDF5 results table, with the site and zero point as further columns."""
+        """Write KBMOD's HDF5 results table."""
         stack, tracks = self.stack, self.tracks
         positions = tracks.positions_px(stack.days)
         ra_deg, dec_deg = stack.sky_deg(positions)
         coadds, epochs = self._pixels()
-        columns: dict[str, Any] = {
+        columns = {
             "uuid": np.array(self.ids, "S32"),
             "x": tracks.start_px[:, 0],
             "y": tracks.start_px[:, 1],
@@ -91,11 +90,6 @@ class Findings:
             MEAN_COADD: coadds,
             "all_stamps": epochs,
         }
-        if stack.obscode:
-            columns["obscode"] = np.full(len(self), stack.obscode.encode())
-        if stack.zero_point is not None:
-            columns["zero_point"] = np.full(len(self), stack.zero_point)
-            columns["mag"] = stack.zero_point - 2.5 * np.log10(tracks.flux)
         count, height, width = stack.images.shape
         cards = {**stack.wcs.to_header(relax=True), "NAXIS1": width, "NAXIS2": height}
         meta = {

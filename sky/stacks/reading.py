@@ -32,13 +32,7 @@ class _Exposure:
     grid: Grid
 
 
-def read_stack(
-    paths: Sequence[Path],
-    *,
-    fwhm_px: float,
-    obscode: str | None = None,
-    zero_point: float | None = None,
-) -> Stack:
+def read_stack(paths: Sequence[Path], fwhm_px: float) -> Stack:
     """Read one exposure from each FITS file. Without a variance extension, the noise is flat."""
     if len(paths) < LEAST_EXPOSURES:
         raise InputError(f"A search needs at least {LEAST_EXPOSURES} images, one in each file.")
@@ -54,8 +48,6 @@ def read_stack(
         np.full(len(exposures), fwhm_px),
         np.array([exposure.mjd_utc for exposure in exposures]),
         first.grid.wcs,
-        obscode,
-        zero_point,
     )
 
 

@@ -19,8 +19,6 @@ class Stack:
     fwhm_px: NDArray[np.float64]  # (exposure,)
     mjd_utc: NDArray[np.float64]  # (exposure,), at mid-exposure.
     wcs: WCS
-    obscode: str | None = None
-    zero_point: float | None = None
 
     @property
     def days(self) -> NDArray[np.float64]:

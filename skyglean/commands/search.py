@@ -32,10 +32,6 @@ def search(
     reverse: Annotated[
         bool, typer.Option("--reverse", help="Search the opposite way, for sure negatives.")
     ] = False,
-    obscode: Annotated[str | None, typer.Option(help="The observatory's MPC code.")] = None,
-    zero_point: Annotated[
-        float | None, typer.Option(help="The magnitude of a source with a flux of 1.")
-    ] = None,
 ) -> None:
     """Find faint moving objects in a stack of images, for `skyglean import` to read."""
     if output.suffix not in HDF5_SUFFIXES or not output.parent.is_dir():
@@ -48,7 +44,7 @@ def search(
     from skyglean.workers.stack_search import search_stack
 
     motions = Motions(*rates, angle, spread)
-    stack = read_stack(images, fwhm_px=fwhm, obscode=obscode, zero_point=zero_point)
+    stack = read_stack(images, fwhm)
     with progress_bars() as bars:
         task = bars.add_task("Shifting and stacking")
         findings = search_stack(

@@ -98,16 +98,17 @@ def run(folder, *options):
 
 
 def test_the_command_writes_what_import_reads(folder):
-    run(folder, "--obscode", "W84", "--zero-point", "30")
-    chunks = list(formats.read([folder / "found.hdf5"], formats.ReadOptions()))
+    run(folder)
+    chunks = list(formats.read([folder / "found.hdf5"], formats.ReadOptions(zero_point=30)))
     best = pa.concat_tables([c.catalogue for c in chunks], promote_options="default").to_pylist()[0]
     elapsed = (best["mjd_utc"] - 60000.001) * 120
     ra, dec = WCS(HEADER).pixel_to_world_values(20 + 2 * elapsed, 30 - elapsed)
-    assert (best["ra_deg"], best["dec_deg"]) == pytest.approx((ra, dec), abs=0.3 / 3600)
+    assert [best["ra_deg"], best["dec_deg"]] == pytest.approx(
+        [float(ra), float(dec)], abs=0.3 / 3600
+    )
     assert best["rate_ra_arcsec_per_hour"] == pytest.approx(-2.5, abs=0.3)
     assert best["rate_dec_arcsec_per_hour"] == pytest.approx(-1.25, abs=0.3)
     assert best["mag"] == pytest.approx(25, abs=0.15)
-    assert best["obscode"] == "W84"
     assert len(next(stamp for chunk in chunks for stamp in chunk.stamps).epochs) == 6
 
 

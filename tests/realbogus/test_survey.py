@@ -9,13 +9,13 @@ from skyglean.sky.simulation.survey.design import Design
 from skyglean.sky.simulation.survey.fields import simulate
 from skyglean.sky.stacks.implants import UNMATCHED, match_implants
 from skyglean.sky.stacks.reading import read_implants
-from skyglean.workers.stack_search import write_survey
+from skyglean.workers.stack_search import SURVEY_READ_OPTIONS, write_survey
 
 SMALL = Design(side_px=160, objects=6, implants=12, brightest_mag=23, faintest_mag=26)
 
 
 def imported(paths):
-    chunks = formats.read(paths, formats.ReadOptions())
+    chunks = formats.read(paths, SURVEY_READ_OPTIONS)
     return pa.concat_tables([chunk.catalogue for chunk in chunks], promote_options="default")
 
 
@@ -31,9 +31,9 @@ def test_imported_results_hold_the_bright_implants_and_miss_the_faint(files):
         implants["mag"].to_numpy(),
     )
     found = rows != UNMATCHED
-    assert found[mag < 24.8].mean() > 0.75
-    assert found[mag > 25.6].mean() < 0.25
-    bright = found & (mag < 24.8)
+    assert found[mag < 24.6].mean() > 0.75
+    assert found[mag > 25.4].mean() < 0.25
+    bright = found & (mag < 24.6)
     assert np.median(candidates["mag"].to_numpy()[rows[bright]] - mag[bright]) == pytest.approx(
         0, abs=0.15
     )

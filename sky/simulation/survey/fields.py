@@ -103,7 +103,7 @@ def _visit(
         np.where(bodies["implant"].to_numpy(), design.implant_fwhm_ratio, 1),
     )
     add_artefacts(canvas, rng)
-    stack = Stack(canvas.images, canvas.noise**2, canvas.fwhm_px, mjd_utc, wcs, OBSCODE, ZERO_POINT)
+    stack = Stack(canvas.images, canvas.noise**2, canvas.fwhm_px, mjd_utc, wcs)
 
     count, rate = len(bodies), seen.rate_arcsec_per_hour[-1]
     sources = pa.table(
