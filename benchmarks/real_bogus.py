@@ -34,7 +34,7 @@ from skyglean.workers.stack_search import SURVEY_MOTIONS, search_stack, search_v
 ZTF = Path(__file__).parents[2] / "shared" / "data" / "ztf-triplets"
 FOLD = 25
 BRIGHT_SNR = 20
-WRONG_FWHM_RATIO = 1.4
+WRONG_FWHM_RATIO = 2.5  # At 1.7 the baseline still keeps over 0.9 of the bright sources.
 SHIFT = {"seeing_px": 4.2, "noise_correlation_px": 0.45}  # Another telescope and pipeline.
 
 
@@ -105,7 +105,8 @@ class Stream:
         }
 
     def bright_recall(self, kept: np.ndarray) -> dict:
-        return share("bright_recall", kept[self.is_real & (self.snr > BRIGHT_SNR)])
+        found = self.source_row[self.source_row != UNMATCHED]
+        return share("bright_recall", kept[found[self.snr[found] > BRIGHT_SNR]])
 
 
 @dataclass
@@ -236,16 +237,19 @@ class Benchmark:
         }
 
     def throughput(self) -> dict:
-        """Score a million stamps that are in memory, with epochs and then without."""
+        """Score a million coadds that are in memory, and a tenth as many stamps with epochs."""
         examples = Examples.simulate(replace(self.training_design, fields=2))
         figures = {"device": str(best_device()), "threads": torch.get_num_threads()}
-        for name, stamps in (("epochs", examples.stamps), ("coadds", mean_stacks(examples.stamps))):
+        for name, stamps, count in (
+            ("coadds", mean_stacks(examples.stamps), 10**6),
+            ("epochs", examples.stamps, 10**5),
+        ):
             # How long a network was trained has no bearing on its speed.
             model = train(stamps, examples.truth, recipe=Recipe(examples=200, steps=10))
-            million = [stamps[row % len(stamps)] for row in range(10**6)]
+            repeated = [stamps[row % len(stamps)] for row in range(count)]
             start = time.perf_counter()
-            score(model, million)
-            figures[f"{name}_stamps_per_second"] = len(million) / (time.perf_counter() - start)
+            score(model, repeated)
+            figures[f"{name}_stamps_per_second"] = count / (time.perf_counter() - start)
         return figures
 
     def _measure(self, method: Ours, implants: Stream) -> dict:

@@ -1,6 +1,6 @@
 """Turn the ensemble's logits into probabilities at the stream's own prevalence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,3 +54,13 @@ class Calibration:
 
     def probability(self, logits: Logits) -> NDArray[np.float64]:
         return special.expit(self.slope * logits + self.offset + special.logit(self.prevalence))
+
+    def disagreement(self, logits: Logits) -> NDArray[np.float64]:
+        """The range of the probabilities along the last axis, at no better than even odds."""
+        cautious = replace(self, prevalence=min(self.prevalence, 0.5))
+        return np.ptp(cautious.probability(logits), axis=-1)
+
+    def threshold(self, probability: float) -> float:
+        """Raise a threshold for a mostly real stream, so that the stamp alone must earn it."""
+        odds = max(1.0, self.prevalence / (1 - self.prevalence))
+        return probability * odds / (probability * odds + (1 - probability))

@@ -91,11 +91,11 @@ class Gatherer:
         self.rows = rng.permutation(list(self.stamps))
 
         window = Window.fitting(list(self.stamps.values()), recipe.window_px)
-        real = self._of(Truth.REAL, self.rows)
-        models = (real if len(real) >= ENOUGH_TO_CALIBRATE else self.rows)[:1000]
+        # Measure the PSF on what the sky made, if possible: the implants' PSF may be wrong.
+        natural = self.rows[np.argsort(truth[self.rows] == Truth.REAL, kind="stable")][:2000]
         self.encoder = Encoder(
             window,
-            typical_fwhm_px(window.signal(window.cut(self._stamps(models)))),
+            typical_fwhm_px(window.signal(window.cut(self._stamps(natural)))),
             tuple(Feature.of(name, values) for name, values in features.items()),
         )
         is_stacked = window.has_epochs or window.channels[0].startswith(COADD_PREFIX)

@@ -61,10 +61,7 @@ def ensemble_logits(networks: nn.ModuleList, planes: Pixels, vectors: Pixels) ->
 
 
 def to_scores(logits: Logits, calibration: Calibration) -> Scores:
-    return Scores(
-        calibration.probability(logits.mean(axis=1)),
-        np.ptp(calibration.probability(logits), axis=1),
-    )
+    return Scores(calibration.probability(logits.mean(axis=1)), calibration.disagreement(logits))
 
 
 def _networks(model: Model, planes: Pixels, vectors: Pixels) -> nn.ModuleList:

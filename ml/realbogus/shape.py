@@ -16,9 +16,9 @@ def matched_filter(side_px: int, fwhm_px: float | NDArray[np.float64]) -> Pixels
 
 
 def typical_fwhm_px(signal: Pixels) -> float:
-    """The median best-fitting width of the more point-like half of these (stamp, y, x)."""
+    """The median width of the most point-like of these (stamp, y, x): 2%, or at least ten."""
     fwhm_px, likeness = fit_point_source(signal)
-    return float(np.median(fwhm_px[likeness >= np.median(likeness)]))
+    return float(np.median(fwhm_px[np.argsort(-likeness)[: max(10, len(signal) // 50)]]))
 
 
 def fit_point_source(signal: Pixels) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

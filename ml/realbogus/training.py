@@ -20,6 +20,9 @@ from skyglean.ml.realbogus.scoring import ensemble_logits, to_scores
 from skyglean.ml.realbogus.thresholds import Thresholds
 from skyglean.sky.stamps import Stamp
 
+LIKELY_REAL = 0.5  # Not rejected, however little recall is asked for.
+SURELY_REAL = 0.95
+
 
 def train(
     stamps: Sequence[Stamp | None],
@@ -78,7 +81,10 @@ def train(
         recipe,
         gatherer.encoder,
         calibration,
-        Thresholds(reject_below=min(float(lowest_kept), 0.5)),  # Never reject the likely real.
+        Thresholds(
+            reject_below=min(float(lowest_kept), calibration.threshold(LIKELY_REAL)),
+            accept_from=calibration.threshold(SURELY_REAL),
+        ),
         real_scores,
         to_scores(bogus, calibration),
         testing.is_synthetic,
