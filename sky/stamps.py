@@ -45,6 +45,10 @@ class Stamp:
         return [i for i, name in enumerate(self.channels) if not name.startswith(EPOCH_PREFIX)]
 
     @property
+    def is_stack(self) -> bool:
+        return self.channels[0].startswith((COADD_PREFIX, EPOCH_PREFIX))
+
+    @property
     def is_bands(self) -> bool:
         return are_bands(self.channels)
 

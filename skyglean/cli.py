@@ -1,24 +1,56 @@
 """The `skyglean` command."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from skyglean import __version__
-from skyglean.commands import datasets, export, importing, inspect, replay, serve
+from skyglean.commands import (
+    classifying,
+    datasets,
+    export,
+    importing,
+    inspect,
+    predict,
+    replay,
+    rescue,
+    search,
+    serve,
+)
 from skyglean.sky.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-app.command("demo")(serve.demo)
-app.command("serve")(serve.serve)
-app.command("import")(importing.import_files)
-app.command("inspect")(inspect.inspect)
-app.command("labels")(importing.import_labels)
-app.command("list")(datasets.list_datasets)
-app.command("export")(export.export)
-app.command("replay")(replay.replay)
+COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Vetting": {
+        "demo": serve.demo,
+        "serve": serve.serve,
+        "list": datasets.list_datasets,
+        "replay": replay.replay,
+    },
+    "Files": {
+        "inspect": inspect.inspect,
+        "import": importing.import_files,
+        "labels": importing.import_labels,
+        "export": export.export,
+    },
+    "Real or bogus": {
+        "implants": classifying.implants,
+        "train": classifying.train,
+        "cut": classifying.cut,
+        "completeness": classifying.completeness,
+    },
+    "Moving objects": {
+        "search": search.search,
+        "rescue": rescue.rescue,
+        "predict": predict.predict,
+    },
+}
+for _panel, _commands in COMMANDS.items():
+    for _name, _command in _commands.items():
+        app.command(_name, rich_help_panel=_panel)(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from skyglean.sky.simulation.survey.design import Design
+from skyglean.workers.stack_search import write_survey
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -14,3 +17,10 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the real data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def survey_files(tmp_path_factory):
+    """One field of the simulated survey, searched on each of its three nights."""
+    design = Design(seed=3, side_px=192, objects=5, implants=22, faintest_mag=25.0)
+    return write_survey(design, tmp_path_factory.mktemp("survey"))

@@ -1,5 +1,7 @@
 """Small simulated inputs."""
 
+import csv
+
 import numpy as np
 from PIL import Image
 
@@ -41,3 +43,11 @@ def write_features(path, ids, seed=0):
         )
     path.write_text("\n".join(lines), "utf-8")
     return path
+
+
+def brightest_object(survey_files):
+    """The truth about the simulated survey's brightest real object, night by night."""
+    with survey_files.truth.open() as stream:
+        real = [row for row in csv.DictReader(stream) if row["implant"] == "false"]
+    name = min(real, key=lambda row: float(row["mag"]))["object"]
+    return [row for row in real if row["object"] == name]

@@ -32,13 +32,17 @@ class Axis:
         return places.round(1)
 
     @property
+    def least(self) -> float:
+        return min(self.start, self.end)
+
+    @property
     def middle(self) -> float:
         return (self.start + self.end) / 2
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
         """Each tick's coordinate and text."""
-        locator = MaxNLocator(4, steps=[1, 2, 5, 10], integer=self.whole_numbers)
+        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=self.whole_numbers)
         values = locator.tick_values(self.low, self.high)
         return [(float(self(v)), f"{v + 0:.8g}") for v in values if self.low <= v <= self.high]
 

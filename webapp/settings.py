@@ -24,10 +24,12 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
     "skyglean.webapp.accounts",
+    "skyglean.webapp.classifiers",
     "skyglean.webapp.datasets",
     "skyglean.webapp.exports",
     "skyglean.webapp.hunts",
     "skyglean.webapp.jobs",
+    "skyglean.webapp.rescue",
     "skyglean.webapp.uploads",
 ]
 MIDDLEWARE = [

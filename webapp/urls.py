@@ -1,6 +1,16 @@
 from django.urls import include, path
 
-urlpatterns = [
-    path("", include(f"skyglean.webapp.{app}.urls"))
-    for app in ("accounts", "archive", "datasets", "exports", "hunts", "jobs", "uploads", "vetting")
-]
+APPS = (
+    "accounts",
+    "archive",
+    "classifiers",
+    "datasets",
+    "exports",
+    "hunts",
+    "jobs",
+    "rescue",
+    "uploads",
+    "vetting",
+)
+
+urlpatterns = [path("", include(f"skyglean.webapp.{app}.urls")) for app in APPS]

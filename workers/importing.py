@@ -20,6 +20,7 @@ from skyglean.sky.store.batch import Manifest
 from skyglean.sky.store.columns import is_number
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.writer import write_batch
+from skyglean.webapp.classifiers.implants import match_again
 from skyglean.webapp.datasets.cuts import make_cut
 from skyglean.webapp.datasets.models import Batch, Cut, Dataset, batch_folder
 from skyglean.webapp.datasets.orders import ImportOrder
@@ -74,6 +75,7 @@ def import_chunks(
                 raise
 
     batch = Batch.objects.get(pk=job.pk)
+    match_again(batch.dataset)
     done = progress.stage("Ranking")
     for hunt in batch.dataset.hunts.all():
         rerank(hunt.pk)

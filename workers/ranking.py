@@ -4,6 +4,7 @@ import functools
 
 from skyglean.ml.rankers import make_ranker
 from skyglean.ml.rankers.base import Pool, Ranker
+from skyglean.webapp.classifiers.orders import retrain_if_due
 from skyglean.webapp.hunts import rankings
 from skyglean.webapp.jobs.models import Job
 from skyglean.workers.runner import Progress
@@ -11,6 +12,7 @@ from skyglean.workers.runner import Progress
 
 def rank_hunt(job: Job, progress: Progress) -> str:
     rerank(job.arguments["hunt"])
+    retrain_if_due(job.arguments["hunt"])
     return ""
 
 

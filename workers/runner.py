@@ -17,9 +17,13 @@ from skyglean.webapp.jobs.models import Job
 # A task is called as task(job, progress). It may be run again after a crash at any point, and it
 # returns the address of its result.
 TASKS = {
-    "demo": "skyglean.workers.demo:build_galaxies",
+    "demo": "skyglean.workers.demo:build",
     "import": "skyglean.workers.importing:import_files",
+    "link": "skyglean.workers.rescuing:rescue_everything",
     "rank": "skyglean.workers.ranking:rank_hunt",
+    "rescue": "skyglean.workers.rescuing:search_tracks",
+    "score": "skyglean.workers.classifying:score_dataset",
+    "train": "skyglean.workers.classifying:train_classifier",
 }
 HEARTBEAT_SECONDS = 1.0
 

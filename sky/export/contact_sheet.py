@@ -40,6 +40,8 @@ def _page(selection: Selection, indices: range) -> Figure:
 
         (values,) = selection.table.slice(index, 1).to_pylist()
         caption = values["id"] + (f"\nlabel {values['label']}" if values.get("label") else "")
+        if values.get("outside_selection_function"):
+            caption += ", rescued"
         size = min(7, 135 / max(len(values["id"]), 1))
         axes.text(x, y + 0.54, caption, ha="center", va="top", size=size, parse_math=False)
     axes.set(xlim=(0, COLUMNS * CELL[0]), ylim=(ROWS * CELL[1], 0), aspect="equal")

@@ -17,9 +17,11 @@ def write_regions(selection: Selection, stream: BinaryIO) -> None:
     if "ra_deg" not in table.column_names:
         raise InputError("A region file needs sky positions, and this dataset has none.")
     stream.write(b"# Region file format: DS9 version 4.1\nicrs\n")
-    columns = table.select(["id", "ra_deg", "dec_deg"]).to_pydict().values()
-    for name, ra, dec in zip(*columns, strict=True):
-        text = _SYNTAX.sub("_", name)
+    names = {"id", "ra_deg", "dec_deg", "outside_selection_function"} & set(table.column_names)
+    for values in table.select(list(names)).to_pylist():
+        ra, dec, text = values["ra_deg"], values["dec_deg"], _SYNTAX.sub("_", values["id"])
+        if values.get("outside_selection_function"):
+            text += " (rescued)"
         if ra is None or dec is None:
             line = f"# No position: {text}"
         else:

@@ -12,7 +12,13 @@ from skyglean.sky.export import Selection
 from skyglean.sky.export.tables import as_fits_text
 from skyglean.sky.stamps import Stamp
 
-CARDS = {"ra_deg": "RA_OBJ", "dec_deg": "DEC_OBJ", "mjd_utc": "MJD-AVG", "label": "LABEL"}
+CARDS = {
+    "ra_deg": "RA_OBJ",
+    "dec_deg": "DEC_OBJ",
+    "mjd_utc": "MJD-AVG",
+    "label": "LABEL",
+    "outside_selection_function": "RESCUED",
+}
 
 
 def write_stamps(selection: Selection, stream: BinaryIO) -> None:

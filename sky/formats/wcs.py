@@ -53,6 +53,12 @@ class Grid:
         world = self.wcs.all_pix2world(np.asarray(x, float), np.asarray(y, float), 0)
         return to_icrs(world[self.wcs.wcs.lng], world[self.wcs.wcs.lat], self._frame)
 
+    def steps_deg(self, x: Floats, y: Floats) -> Floats:
+        """Return how far east and north a step in x or y goes at each pixel: (n, 2, 2)."""
+        ra, dec = self.to_sky([x, x + 1, x], [y, y, y + 1])
+        east = ((ra[1:] - ra[0] + 180) % 360 - 180) * np.cos(np.radians(dec[0]))
+        return np.array([east, dec[1:] - dec[0]]).transpose(2, 0, 1)
+
     def to_pixels(self, ra: Floats, dec: Floats) -> tuple[Floats, Floats]:
         """Return NaN for a position that has no pixel."""
         position = SkyCoord(ra, dec, unit="deg").transform_to(self._frame).spherical
@@ -74,3 +80,15 @@ class Grid:
     def _frame(self) -> str | BaseCoordinateFrame:
         is_ecliptic = self.wcs.wcs.lngtyp == "ELON"  # Astropy would take it for ICRS.
         return "barycentricmeanecliptic" if is_ecliptic else wcs_to_celestial_frame(self.wcs)
+
+
+def tangent_cards(centre_deg: tuple[float, float], pixel: int, steps_deg: Floats) -> str:
+    """Return the cards of a small stamp whose pixel (`pixel`, `pixel`) lies at an ICRS position."""
+    numbers = {
+        **{f"CRVAL{axis + 1}": centre_deg[axis] for axis in range(2)},
+        **dict.fromkeys(("CRPIX1", "CRPIX2"), pixel + 1),
+        **{f"CD{i + 1}_{j + 1}": step for (i, j), step in np.ndenumerate(steps_deg)},
+    }
+    cards = ["CTYPE1  = 'RA---TAN'", "CTYPE2  = 'DEC--TAN'"]
+    cards += [f"{name:8}= {value:20.13E}" for name, value in numbers.items()]
+    return "".join(card.ljust(80) for card in cards)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
 from skyglean.sky.store import columns
 from skyglean.sky.store.batch import Manifest, Shard
@@ -52,6 +53,14 @@ class Store:
         if column not in self.catalogue.column_names:
             return np.full(len(self), np.nan)
         return self.catalogue[column].cast(pa.float64(), safe=False).to_numpy()
+
+    def check_numeric(self, names: Iterable[str]) -> None:
+        numeric = [field.name for field in self.catalogue.schema if columns.is_number(field.type)]
+        if missing := set(names) - set(numeric):
+            raise InputError(
+                f"There is no column of numbers called {min(missing)}. "
+                f"Choose from {', '.join(numeric)}."
+            )
 
     def stamp(self, row: int) -> Stamp | None:
         number = int(self.starts.searchsorted(row, side="right")) - 1

@@ -19,7 +19,7 @@ def export(
         Path | None,
         typer.Option("--output", "-o", dir_okay=False, help="By default, standard output."),
     ] = None,
-    select: Annotated[str, typer.Option(help="all, labelled, finds or archive.")] = "all",
+    select: Annotated[str, typer.Option(help="all, labelled, finds, accepted or archive.")] = "all",
     top: Annotated[int | None, typer.Option(min=1, help="Only the first so many.")] = None,
     format_name: Annotated[
         str | None,

@@ -36,19 +36,20 @@ def serve(port: Port = None, browser: Browser = True) -> None:
 
 
 def demo(port: Port = None, browser: Browser = True) -> None:
-    """Build a dataset of simulated galaxies, and serve it."""
+    """Build two simulated datasets, galaxies and a moving-object survey, and serve them."""
     user = open_data_folder()
 
     from skyglean.webapp.datasets.models import Dataset
     from skyglean.webapp.fixtures import fixture
     from skyglean.webapp.jobs.lifecycle import enqueue
     from skyglean.webapp.jobs.models import Lane
+    from skyglean.workers.demo import unbuilt
 
     with _only_server():
-        built = Dataset.objects.filter(name=fixture("demo")["galaxies"]["name"])
-        if not built.exists():
-            run_here(enqueue("demo", {}, title="Building the demo", lane=Lane.TERMINAL, user=user))
-        dataset = built.get()
+        for key in unbuilt():
+            title = f"Building the {key} demo"
+            run_here(enqueue("demo", {"demo": key}, title=title, lane=Lane.TERMINAL, user=user))
+        dataset = Dataset.objects.get(name=fixture("demo")["galaxies"]["name"])
         if dataset.notice:
             print(dataset.notice)
         _serve(user, port, browser, dataset.hunts.earliest("created_at").get_absolute_url())

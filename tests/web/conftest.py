@@ -1,8 +1,12 @@
+from dataclasses import asdict
+
 import pytest
 from django.contrib.auth.models import User
 
 from skyglean.webapp.accounts.tokens import local_user
+from skyglean.webapp.datasets.models import Dataset
 from skyglean.workers import runner
+from skyglean.workers.stack_search import SURVEY_READ_OPTIONS
 from tests.samples import write_features, write_noise
 from tests.web.driving import run_import
 
@@ -47,3 +51,18 @@ def stamp_hunt(tmp_path):
     folder = write_noise(tmp_path / "stamps", names)
     reading = {"catalogue": str(catalogue)}
     return run_import(folder, name="Stamps", features=["morphology"], reading=reading).hunts.get()
+
+
+@pytest.fixture
+def import_survey(survey_files):
+    """Import some nights of the simulated survey, and return the hunt."""
+
+    def run(nights=slice(None), name="Survey", **order):
+        exists = Dataset.objects.filter(name=name).exists()
+        order = {
+            "reading": asdict(SURVEY_READ_OPTIONS),
+            "features": [] if exists else ["table"],
+        } | order
+        return run_import(*survey_files.results[nights], name=name, **order).hunts.first()
+
+    return run

@@ -6,6 +6,8 @@ from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.datasets.orders import ImportOrder
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.jobs.models import Job, Lane
+from skyglean.webapp.vetting import queue
+from skyglean.webapp.vetting.lineups import Ranked
 from skyglean.workers.runner import Progress, run_job
 
 
@@ -32,3 +34,7 @@ def label(hunt, answers, user=None):
 
 def answers_of(hunt):
     return dict(hunt.verdicts.answered().values_list("row", "label__answer"))
+
+
+def deal(hunt, tab, **wish):
+    return queue.deal(Ranked(hunt, hunt.latest_ranking()), tab, **wish)

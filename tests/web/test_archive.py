@@ -5,9 +5,8 @@ from skyglean.sky.errors import InputError
 from skyglean.webapp.archive.contents import shelves
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.starting import start_hunt
-from skyglean.webapp.vetting.queue import deal
 from tests.samples import write_features
-from tests.web.driving import label, run_import, work
+from tests.web.driving import deal, label, run_import, work
 
 
 def archived(hunt):

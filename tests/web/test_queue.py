@@ -10,11 +10,11 @@ from skyglean.webapp.hunts import labels, rankings
 from skyglean.webapp.hunts.models import Label
 from skyglean.webapp.jobs.models import Job
 from skyglean.webapp.vetting import queue
-from tests.web.driving import label, work
+from tests.web.driving import deal, label, work
 
 
 def offered(hunt, tab="a", keep=(), want=30):
-    return [offer.row for offer in queue.deal(hunt, tab, keep=keep, want=want).offers]
+    return [offer.row for offer in deal(hunt, tab, keep=keep, want=want).offers]
 
 
 def shuffle_ranking(hunt, seed):
@@ -38,7 +38,7 @@ def test_labelled_candidate_is_not_offered_before_the_next_ranking(hunt):
 def test_new_ranking_leaves_the_candidate_on_screen(hunt):
     on_screen = offered(hunt)[0]
     shuffle_ranking(hunt, 1)
-    hand = queue.deal(hunt, "a", keep=[on_screen], want=29)
+    hand = deal(hunt, "a", keep=[on_screen], want=29)
     assert hand.kept == [on_screen]
     assert on_screen not in [offer.row for offer in hand.offers]
 
@@ -46,7 +46,7 @@ def test_new_ranking_leaves_the_candidate_on_screen(hunt):
 def test_two_tabs_get_different_candidates(hunt):
     first = offered(hunt, "a", want=5)
     assert not set(first) & set(offered(hunt, "b", want=5))
-    assert queue.deal(hunt, "b", keep=first[:1], want=0).kept == []
+    assert deal(hunt, "b", keep=first[:1], want=0).kept == []
 
 
 def test_candidates_of_a_vanished_tab_come_back(hunt):
@@ -95,7 +95,7 @@ def test_every_candidate_is_answered_exactly_once(hunt, owner, moves):
         shuffle_ranking(hunt, 0)
         screens, steps = {"a": [], "b": []}, []
         for seed, (tab, move) in enumerate([*moves, ("b", "c"), ("a", "r"), *[("a", "l")] * 30]):
-            hand = queue.deal(hunt, tab, keep=screens[tab], want=3)
+            hand = deal(hunt, tab, keep=screens[tab], want=3)
             screens[tab] = hand.kept or [offer.row for offer in hand.offers[:1]]
             if move == "l" and screens[tab]:
                 row = screens[tab].pop()
@@ -105,6 +105,6 @@ def test_every_candidate_is_answered_exactly_once(hunt, owner, moves):
             elif move == "r":
                 shuffle_ranking(hunt, seed)
             elif move == "c":
-                screens[tab] = queue.deal(hunt, tab, keep=[], want=0).kept
+                screens[tab] = deal(hunt, tab, keep=[], want=0).kept
         assert sorted(row for row, _ in steps) == list(range(30))
         transaction.set_rollback(True)

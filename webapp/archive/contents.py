@@ -24,11 +24,25 @@ class Shelf:
     def key(self) -> str:
         return self.cut.pk if self.cut else "people"
 
+    @property
+    def title(self) -> str:
+        if self.cut is None:
+            return "Rejected by people in this hunt"
+        return f"Cut by {self.cut.get_kind_display()}: {self.cut.reason}"
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """What each row scored in the cut that rejected it, or NaN."""
+        if self.cut is None:
+            return np.full(len(self.rows), np.nan)
+        places = self.cut.table["row"].to_numpy().searchsorted(self.rows)
+        return self.cut.table["score"].to_numpy()[places]
+
 
 def shelves(hunt: Hunt) -> list[Shelf]:
     """People's rejections, newest first, then each cut less what this hunt has labelled."""
     by_people = np.array(hunt.verdicts.rejected().order_by("-label").rows(), np.int64)
-    labelled = hunt.verdicts.rows()
+    labelled = hunt.verdicts.decided().rows()
     by_cuts = [
         Shelf(np.setdiff1d(cut.table["row"].to_numpy(), labelled, assume_unique=True), cut)
         for cut in standing_cuts(hunt.dataset)

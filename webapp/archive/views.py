@@ -6,26 +6,26 @@ from django.views.decorators.http import require_POST
 
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.archive import contents
-from skyglean.webapp.datasets.cards import tiles
+from skyglean.webapp.archive.search import searched
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.hunts.tiles import hunt_tiles
 
 PAGE_SIZE = 60
 
 
 @hunt_view
 def archive(request: HttpRequest, hunt: Hunt) -> HttpResponse:
-    shelves = contents.shelves(hunt)
-    asked = [shelf for shelf in shelves if shelf.key == request.GET.get("shelf")]
-    shelf = next(iter(asked + [shelf for shelf in shelves if len(shelf.rows)]), shelves[0])
-    page = Paginator(range(len(shelf.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    found = searched(hunt, request.GET)
+    page = Paginator(range(len(found.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    tiles = hunt_tiles(hunt, found.rows[list(page)].tolist())
+    shelves = [found.shelves[number] for number in found.shelf_numbers[list(page)]]
     context = {
         "hunt": hunt,
-        "shelves": shelves,
-        "shelf": shelf,
+        "found": found,
         "page": page,
-        "tiles": tiles(hunt.dataset, shelf.rows[list(page)].tolist()),
+        "tiles": zip(tiles, shelves, strict=True),
     }
     return render(request, "archive/archive.html", context)
 

@@ -21,6 +21,12 @@ SKY_VIEWERS = {
     "SIMBAD": "https://simbad.cds.unistra.fr/simbad/sim-coo?Coord={ra}+{signed_dec}&Radius=1",
     "ESASky": "https://sky.esa.int/esasky/?target={ra}%20{dec}&fov=0.05",
 }
+RESCUE_NEEDS = {
+    "ra_deg": "a position (--wcs)",
+    "mjd_utc": "a time (--start-mjd)",
+    "obscode": "the observatory (--obscode)",
+    "zero_point": "for magnitudes, a zero point (--zero-point)",
+}
 _SHOWN_ELSEWHERE = {"id", "ra_deg", "dec_deg", "light_curve"}
 
 
@@ -86,6 +92,13 @@ class Card:
         }
 
     @property
+    def lacks_for_rescue(self) -> list[str]:
+        """What a shift-and-stack candidate would need to have been imported with."""
+        if "vx" not in self.values and "rate_ra_arcsec_per_hour" not in self.values:
+            return []
+        return [need for name, need in RESCUE_NEEDS.items() if self.values.get(name) is None]
+
+    @property
     def columns(self) -> list[tuple[str, str, str]]:
         """The name, value and unit of each column that is shown nowhere else."""
         hidden = _SHOWN_ELSEWHERE | {bar.name for bar in self.profile}
@@ -101,9 +114,3 @@ def _as_text(value: object) -> str:
         return str(value)
     # Times and pixel positions need their decimals however large they are.
     return f"{round(value, 5):.12g}" if 1e3 <= abs(value) < math.inf else f"{value:.6g}"
-
-
-def tiles(dataset: Dataset, rows: list[int]) -> list[dict[str, Any]]:
-    """The row and id of each candidate, for a gallery."""
-    ids = dataset.store.ids(rows)
-    return [{"row": row, "id": name} for row, name in zip(rows, ids, strict=True)]

@@ -34,7 +34,7 @@ def standing_cuts(dataset: Dataset) -> list[Cut]:
 
 def cut_mask(dataset: Dataset) -> NDArray[np.bool_]:
     """True for each row that a standing cut rejects. The array is shared and read-only."""
-    return _mask(tuple(cut.path for cut in standing_cuts(dataset)), len(dataset.store))
+    return row_mask(tuple(cut.path for cut in standing_cuts(dataset)), len(dataset.store))
 
 
 def cuts_of(dataset: Dataset, row: int) -> list[tuple[Cut, float | None]]:
@@ -48,8 +48,9 @@ def cuts_of(dataset: Dataset, row: int) -> list[tuple[Cut, float | None]]:
     return found
 
 
-@functools.lru_cache(maxsize=8)
-def _mask(paths: tuple[Path, ...], size: int) -> NDArray[np.bool_]:
+@functools.lru_cache(maxsize=16)
+def row_mask(paths: tuple[Path, ...], size: int) -> NDArray[np.bool_]:
+    """True for each `row` in any of these tables."""
     mask = np.zeros(size, bool)
     for path in paths:
         rows = read_arrow(path)["row"].to_numpy()

@@ -120,3 +120,23 @@ class Cut(models.Model):
     def table(self) -> pa.Table:
         """`row`, ascending, and the `score` that each was rejected for, which may be null."""
         return read_arrow(self.path)
+
+
+class ImplantList(models.Model):
+    """Fake sources that were put into the images before the search, to measure what is lost."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="implant_lists")
+    source = models.CharField(max_length=300)
+    radius_arcsec = models.FloatField()
+    file_key = models.CharField(max_length=12, default=new_key)  # New each time it is matched.
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.source
+
+    def path(self, part: str) -> Path:
+        """`implants` is the list, each with its nearest `row`; `rows` is each row that is one."""
+        return settings.HOME / "implants" / f"{self.file_key}.{part}.arrow"

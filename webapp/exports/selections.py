@@ -11,13 +11,16 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.export import Selection
 from skyglean.webapp.archive.contents import shelves
 from skyglean.webapp.datasets.cuts import standing_cuts
+from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.hunts.standing import accepted_rows, rescued_rows
 
 Rows = NDArray[np.int64]
 
 SELECTIONS: dict[str, Callable[[Hunt], Any]] = {
     "finds": lambda hunt: hunt.verdicts.finds().rows(),
     "labelled": lambda hunt: hunt.verdicts.answered().rows(),
+    "accepted": accepted_rows,
     "archive": lambda hunt: np.concatenate([shelf.rows for shelf in shelves(hunt)]),
     "all": lambda hunt: np.arange(len(hunt.dataset.store)),
 }
@@ -38,7 +41,7 @@ def select(hunt: Hunt, name: str, top: int | None = None) -> Selection:
 
 def select_rows(hunt: Hunt, rows: Rows) -> Selection:
     store = hunt.dataset.store
-    ours = {**_label_columns(hunt, rows), **_score_columns(hunt, rows), **_cut_column(hunt, rows)}
+    ours = {**_label_columns(hunt, rows), **_score_columns(hunt, rows), **_standing(hunt, rows)}
     del ours["label_score"]
     theirs = [name for name in store.catalogue.column_names if name != "light_curve"]
     leading = [name for name in _LEADING if name in theirs]
@@ -74,6 +77,16 @@ def _score_columns(hunt: Hunt, rows: Rows) -> dict[str, pa.Array]:
         return {"score": pa.nulls(len(rows), pa.float32())}
     scores = ranking.scores.take(pa.array(rows, mask=rows >= ranking.pool_size))
     return dict(zip(scores.column_names, scores.columns, strict=True))
+
+
+def _standing(hunt: Hunt, rows: Rows) -> dict[str, pa.Array]:
+    """Columns that are there only for hunts that have cuts, rescues or implants."""
+    columns = _cut_column(hunt, rows)
+    if rescued := rescued_rows(hunt):
+        columns["outside_selection_function"] = pa.array(np.isin(rows, rescued))
+    if (implants := implant_mask(hunt.dataset)[rows]).any():
+        columns["implant"] = pa.array(implants)
+    return columns
 
 
 def _cut_column(hunt: Hunt, rows: Rows) -> dict[str, pa.Array]:

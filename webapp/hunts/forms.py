@@ -4,6 +4,7 @@ from django import forms
 
 from skyglean.ml.rankers import DEFAULT_RANKER, RANKERS
 from skyglean.webapp.fixtures import fixture
+from skyglean.webapp.hunts.models import Hunt
 
 
 class HuntForm(forms.Form):
@@ -22,6 +23,22 @@ class HuntForm(forms.Form):
         if self.cleaned_data["question"] in self.taken:
             raise forms.ValidationError("Another hunt on this dataset asks that already.")
         return self.cleaned_data["question"]
+
+
+class SettingsForm(HuntForm):
+    implant_share = forms.TypedChoiceField(
+        label="Implants in the queue",
+        choices=[(0.0, "none"), *((share, f"{share:.0%}") for share in (0.05, 0.1, 0.25, 0.5))],
+        coerce=float,
+        help_text="Mixed in blind, to measure how many real sources people miss.",
+    )
+
+    def __init__(self, data: Any, hunt: Hunt) -> None:
+        taken = [other.question for other in hunt.dataset.hunts.exclude(pk=hunt.pk)]
+        initial = {name: getattr(hunt, name) for name in self.base_fields}
+        super().__init__(data, taken=taken, initial=initial)
+        if not hunt.dataset.implant_lists.exists():
+            del self.fields["implant_share"]
 
 
 class NewHuntForm(HuntForm):

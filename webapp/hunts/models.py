@@ -15,7 +15,7 @@ from skyglean.ml.rankers import DEFAULT_RANKER
 from skyglean.ml.rankers.base import FIND_SCORE
 from skyglean.sky.errors import InputError
 from skyglean.sky.store.files import read_arrow
-from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.datasets.models import Cut, Dataset
 from skyglean.webapp.hunts.schemes import Answer
 from skyglean.webapp.keys import new_key
 
@@ -33,6 +33,7 @@ class Hunt(models.Model):
     question = models.CharField(max_length=100)
     scheme = models.JSONField()  # The fields of each `Answer`.
     ranker = models.CharField(max_length=40, default=DEFAULT_RANKER)
+    implant_share = models.FloatField(default=0)  # Of the queue, mixed in blind.
     seed = models.PositiveIntegerField(default=0)
     revision = models.PositiveBigIntegerField(default=0)  # Counts what would change a ranking.
     created_at = models.DateTimeField(auto_now_add=True)
@@ -51,6 +52,10 @@ class Hunt(models.Model):
     def answers(self) -> list[Answer]:
         return [Answer(**fields) for fields in self.scheme]
 
+    @property
+    def is_real_bogus(self) -> bool:
+        return {"real", "bogus"} <= {answer.name for answer in self.answers}
+
     def answer_named(self, name: str) -> Answer:
         for answer in self.answers:
             if answer.name == name:
@@ -68,7 +73,7 @@ class Hunt(models.Model):
     def tally(self) -> Tally:
         counts = self.verdicts.aggregate(
             seen=Count("pk", filter=Q(kind=Label.Kind.ANSWER)),
-            finds=Count("pk", filter=Q(score__gte=FIND_SCORE)),
+            finds=Count("pk", filter=Q(score__gte=FIND_SCORE, is_implant=False)),
             skipped=Count("pk", filter=Q(kind=Label.Kind.SKIP)),
         )
         return Tally(**counts)
@@ -96,6 +101,10 @@ class Label(models.Model):
         SKIP = "skip"
         RESTORE = "restore"  # Back to the queue, from the archive or after a skip.
 
+    # Reasons that no ranker gives.
+    SECOND_LOOK = "SECOND_LOOK"
+    RESCUE = "RESCUE"
+
     action = models.ForeignKey(Action, models.CASCADE, related_name="labels")
     row = models.PositiveBigIntegerField(db_index=True)
     kind = models.CharField(max_length=10, choices=Kind)
@@ -113,13 +122,17 @@ class VerdictQuerySet(models.QuerySet["Verdict"]):
         return self.filter(kind=Label.Kind.ANSWER)
 
     def finds(self) -> Self:
-        return self.filter(score__gte=FIND_SCORE)
+        return self.filter(score__gte=FIND_SCORE, is_implant=False)
 
     def rejected(self) -> Self:
         return self.filter(score=0)
 
     def restored(self) -> Self:
         return self.filter(kind=Label.Kind.RESTORE)
+
+    def decided(self) -> Self:
+        """Those that overrule a cut. A skip is no opinion."""
+        return self.exclude(kind=Label.Kind.SKIP)
 
     def rows(self) -> list[int]:
         return list(self.values_list("row", flat=True))
@@ -133,12 +146,15 @@ class Verdict(models.Model):
     label = models.OneToOneField(Label, models.CASCADE)
     kind = models.CharField(max_length=10, choices=Label.Kind)
     score = models.FloatField(null=True)
+    is_implant = models.BooleanField(default=False)
 
     objects = VerdictQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint("hunt", "row", name="one_verdict_per_candidate")]
-        indexes = [models.Index("hunt", "kind", "score", name="verdicts_by_outcome")]
+        indexes = [
+            models.Index(fields=["hunt", "kind", "score", "is_implant"], name="verdict_outcomes")
+        ]
 
     def __str__(self) -> str:
         return f"Row {self.row}: {self.kind}"
@@ -174,6 +190,20 @@ class Ranking(models.Model):
     def scores(self) -> pa.Table:
         """For every row: `score` and, if the ranker gives them, `predicted` and `spread`."""
         return read_arrow(self.path("scores"))
+
+
+class Acceptance(models.Model):
+    """Candidates that a model was sure are real. They leave this hunt's queue and no other."""
+
+    cut = models.OneToOneField(Cut, models.CASCADE, primary_key=True)  # The two are undone as one.
+    hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="acceptances")
+
+    def __str__(self) -> str:
+        return f"Accepted beside {self.cut}"
+
+    @property
+    def path(self) -> Path:
+        return self.cut.path.with_suffix(".accepted.arrow")
 
 
 class Hold(models.Model):

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from skyglean.ml.rankers import base
 from skyglean.sky.store.files import write_arrow
-from skyglean.webapp.datasets.cuts import cut_mask
+from skyglean.webapp.datasets.implants import implant_mask
+from skyglean.webapp.hunts.blind import mix_in_implants
 from skyglean.webapp.hunts.models import Action, Hunt, Label, Ranking
+from skyglean.webapp.hunts.standing import settled_mask
 from skyglean.webapp.jobs.lifecycle import enqueue
 from skyglean.webapp.jobs.models import Job, Lane
 
@@ -27,7 +29,8 @@ class Snapshot:
     ranker: str
     last_action: Action | None
     labels: base.Labels
-    available: NDArray[np.bool_]
+    available: NDArray[np.bool_]  # Implants never are: they are mixed in apart from the ranker.
+    open_implants: NDArray[np.bool_]
 
 
 @transaction.atomic
@@ -48,14 +51,17 @@ def snapshot(hunt_key: str) -> tuple[Hunt, Snapshot]:
         hunt = Hunt.objects.select_for_update().get(pk=hunt_key)
         verdicts = list(hunt.verdicts.order_by("label").values_list("row", "kind", "score"))
         last_action = hunt.actions.order_by("pk").last()
-        available = ~cut_mask(hunt.dataset)
+        available = ~settled_mask(hunt)
 
     for row, kind, _ in verdicts:
         available[row] = kind == Label.Kind.RESTORE
     answers = [(row, score) for row, kind, score in verdicts if kind == Label.Kind.ANSWER]
     rows, scores = np.array(answers, float).reshape(-1, 2).T
     labels = base.Labels(rows.astype(np.int64), scores)
-    return hunt, Snapshot(hunt.revision, hunt.ranker, last_action, labels, available)
+    implants = implant_mask(hunt.dataset)
+    return hunt, Snapshot(
+        hunt.revision, hunt.ranker, last_action, labels, available & ~implants, available & implants
+    )
 
 
 def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
@@ -67,6 +73,7 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
         pool_size=len(result.scores),
         last_action=basis.last_action,
     )
+    result = mix_in_implants(hunt, result, basis.open_implants, len(basis.labels))
     reasons = pa.array([reason.name for reason in result.reasons], pa.string())
     write_arrow(pa.table({"row": result.leaders, "reason": reasons}), ranking.path("leaders"))
     columns = {"score": result.scores, "predicted": result.predicted, "spread": result.spread}

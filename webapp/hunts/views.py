@@ -1,17 +1,12 @@
-import tempfile
 import uuid
-from pathlib import Path
 
-from django.conf import settings
 from django.contrib import messages
-from django.core.files.storage import FileSystemStorage
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from skyglean.sky.errors import InputError
 from skyglean.sky.formats import ReadOptions
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.access import dataset_view
@@ -20,11 +15,14 @@ from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.discovery import discovery_curve
 from skyglean.webapp.hunts.earlier_labels import import_labels
-from skyglean.webapp.hunts.forms import HuntForm, LabelFileForm, NewHuntForm
+from skyglean.webapp.hunts.forms import LabelFileForm, NewHuntForm, SettingsForm
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.rankings import request_ranking
 from skyglean.webapp.hunts.schemes import usual_scheme
+from skyglean.webapp.hunts.standing import accepted_rows
 from skyglean.webapp.hunts.starting import start_hunt
+from skyglean.webapp.hunts.tiles import hunt_tiles
+from skyglean.webapp.submissions import errors_as_messages, on_disk, require_valid
 
 PAGE_SIZE = 60
 
@@ -41,9 +39,7 @@ def new_hunt(request: HttpRequest, dataset: Dataset) -> HttpResponse:
 
 @hunt_view
 def hunt_settings(request: HttpRequest, hunt: Hunt) -> HttpResponse:
-    taken = [other.question for other in hunt.dataset.hunts.exclude(pk=hunt.pk)]
-    initial = {"question": hunt.question, "ranker": hunt.ranker}
-    form = HuntForm(request.POST or None, taken=taken, initial=initial)
+    form = SettingsForm(request.POST or None, hunt=hunt)
     if form.is_valid():
         Hunt.objects.filter(pk=hunt.pk).update(**form.cleaned_data)
         request_ranking(hunt)
@@ -63,19 +59,13 @@ def hunt_settings(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 @hunt_view
 def upload_labels(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     form = LabelFileForm(request.POST, request.FILES)
-    if not form.is_valid():
-        messages.error(request, "Choose a file that has labels in it.")
-        return redirect("hunt-settings", hunt.pk)
-
-    file, answers = form.cleaned_data.pop("file"), form.cleaned_data.pop("answers")
-    with tempfile.TemporaryDirectory(dir=settings.HOME) as folder:
-        path = Path(folder, FileSystemStorage(folder).save(file.name, file))
-        try:
+    with errors_as_messages(request):
+        require_valid(form)
+        file, answers = form.cleaned_data.pop("file"), form.cleaned_data.pop("answers")
+        with on_disk(file) as path:
             options = ReadOptions(**form.cleaned_data)
             outcome = import_labels(hunt, user_of(request), path, options, answers)
-            messages.success(request, str(outcome))
-        except InputError as error:
-            messages.error(request, str(error))
+        messages.success(request, str(outcome))
     return redirect("hunt-settings", hunt.pk)
 
 
@@ -89,10 +79,19 @@ def undo_labels(request: HttpRequest, hunt: Hunt, step: uuid.UUID) -> HttpRespon
 
 @hunt_view
 def finds(request: HttpRequest, hunt: Hunt) -> HttpResponse:
-    verdicts = hunt.verdicts.finds().select_related("label").order_by("-score", "-label")
-    page = Paginator(verdicts, PAGE_SIZE).get_page(request.GET.get("page"))
-    ids = hunt.dataset.store.ids(verdict.row for verdict in page)
-    context = {"hunt": hunt, "page": page, "finds": zip(page, ids, strict=True)}
+    by_people = hunt.verdicts.finds().order_by("-score", "-label").rows()
+    by_model = accepted_rows(hunt)
+    shows_model = len(by_model) and ("accepted" in request.GET or not by_people)
+    rows = by_model if shows_model else by_people
+    page = Paginator(range(len(rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {
+        "hunt": hunt,
+        "page": page,
+        "tiles": hunt_tiles(hunt, [int(rows[place]) for place in page]),
+        "by_people": len(by_people),
+        "by_model": len(by_model),
+        "shows_model": shows_model,
+    }
     return render(request, "hunts/finds.html", context)
 
 

@@ -15,6 +15,7 @@ from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt, Label
 from skyglean.webapp.hunts.rankings import prediction, ranking_failure
+from skyglean.webapp.vetting.lineups import Ranked, SecondLook
 from skyglean.webapp.vetting.queue import deal
 
 MAX_STEP_LABELS = 200
@@ -43,6 +44,7 @@ class Wish(BaseModel):
     keep: Annotated[list[Row], Field(max_length=5000)]
     want: Annotated[int, Field(ge=0, le=2 * MAX_STEP_LABELS)]
     with_steps: bool = False
+    second_look: bool = False
 
 
 @require_POST
@@ -63,8 +65,9 @@ def step(request: HttpRequest, hunt: Hunt) -> JsonResponse:
 def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
     """Tell a tab what to show next, and how the hunt stands."""
     wish = _parse(Wish, request)
-    dealt = deal(hunt, f"{request.user.pk}:{wish.tab}", keep=wish.keep, want=wish.want)
-    ranking = dealt.ranking
+    ranking = hunt.latest_ranking()
+    lineup = SecondLook(hunt) if wish.second_look else Ranked(hunt, ranking)
+    dealt = deal(lineup, f"{request.user.pk}:{wish.tab}", keep=wish.keep, want=wish.want)
     ids = hunt.dataset.store.ids(offer.row for offer in dealt.offers)
     is_stale = ranking is None or ranking.revision < hunt.revision
     offers = [
@@ -72,8 +75,8 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
             "row": offer.row,
             "id": name,
             "rank": offer.rank,
-            "reason": offer.reason.name,
-            "because": offer.reason.value,
+            "reason": offer.reason,
+            "because": offer.because,
             "predicted": prediction(ranking, offer.row),
             "ranking_number": ranking and ranking.number,
         }
@@ -93,7 +96,8 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
 def _undoable_steps(hunt: Hunt, user: User) -> list[dict[str, Any]]:
     """The user's latest answers and skips that still stand, oldest first."""
     standing = hunt.actions.filter(user=user, source="", undoes=None, undone_by=None)
-    latest = standing.order_by("-pk")[:UNDO_DEPTH]
+    # A rescue is taken back on its own page, together with its place in the track.
+    latest = standing.exclude(labels__reason=Label.RESCUE).order_by("-pk")[:UNDO_DEPTH]
     said = Label.objects.filter(action__in=latest).exclude(kind=Label.Kind.RESTORE).order_by("pk")
     steps: dict[uuid.UUID, list[dict[str, Any]]] = {}
     for label in said.values("action__key", *Said.model_fields):

@@ -5,6 +5,12 @@ from skyglean.webapp.vetting import exchange, views
 in_hunt = [
     path("", views.vetting_page, {"template": "vetting/single.html"}, name="vet"),
     path("grid/", views.vetting_page, {"template": "vetting/grid.html"}, name="grid"),
+    path(
+        "second-look/",
+        views.vetting_page,
+        {"template": "vetting/single.html", "second_look": True},
+        name="second-look",
+    ),
     path("hand/", exchange.hand, name="hand"),
     path("steps/", exchange.step, name="step"),
     path("skipped/return/", views.return_skipped, name="return-skipped"),

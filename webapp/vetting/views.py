@@ -12,21 +12,28 @@ from skyglean.ml.rankers.base import Pool
 from skyglean.ml.similarity import SimilarityIndex
 from skyglean.sky.render import COLOUR_MAPS, STRETCHES
 from skyglean.webapp.accounts.access import user_of
-from skyglean.webapp.datasets.cards import Card, tiles
+from skyglean.webapp.datasets.cards import Card
 from skyglean.webapp.datasets.cuts import cuts_of
 from skyglean.webapp.datasets.forms import look_of
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt, Label
 from skyglean.webapp.hunts.rankings import prediction
+from skyglean.webapp.hunts.standing import accepted_rows, rescued_rows
+from skyglean.webapp.hunts.tiles import hunt_tiles
+from skyglean.webapp.rescue.models import Detection
 
 SIMILAR = 8
 
 
 @never_cache
 @hunt_view
-def vetting_page(request: HttpRequest, hunt: Hunt, template: str) -> HttpResponse:
-    return render(request, template, _page_context(request, hunt))
+def vetting_page(
+    request: HttpRequest, hunt: Hunt, template: str, second_look: bool = False
+) -> HttpResponse:
+    context = _page_context(request, hunt)
+    context["config"]["second_look"] = second_look
+    return render(request, template, context)
 
 
 @hunt_view
@@ -38,9 +45,7 @@ def card(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
 @hunt_view
 def similar(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
     rows = _index(hunt.dataset.pool).nearest(row, SIMILAR)
-    given = hunt.verdicts.answered().filter(row__in=rows).values_list("row", "label__answer")
-    answers = {other: hunt.answer_named(name) for other, name in given}
-    shown = [{**tile, "answer": answers.get(tile["row"])} for tile in tiles(hunt.dataset, rows)]
+    shown = hunt_tiles(hunt, rows)
     return render(request, "vetting/similar.html", {"hunt": hunt, "tiles": shown})
 
 
@@ -57,6 +62,11 @@ def candidate(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
         "verdict": hunt.verdicts.filter(row=row).first(),
         "history": labels.history(hunt, row),
         "cuts": cuts_of(hunt.dataset, row),
+        "is_rescued": row in rescued_rows(hunt),
+        # Until it has a label, an implant must look like any other candidate.
+        "is_implant": hunt.verdicts.answered().filter(row=row, is_implant=True).exists(),
+        "is_accepted": row in accepted_rows(hunt),
+        "detections": Detection.objects.filter(dataset=hunt.dataset, row=row, track__hunt=hunt),
         "predicted": prediction(hunt.latest_ranking(), row),
     }
     return render(request, "vetting/candidate.html", context)

@@ -19,6 +19,7 @@ from skyglean.sky.formats.kbmod.geometry import Search, motion
 from skyglean.sky.formats.roles import Roles, id_columns
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.tables.table import Table
+from skyglean.sky.formats.wcs import tangent_cards
 from skyglean.sky.stamps import COADD_PREFIX, EPOCH_PREFIX, Stamp
 
 Cells = Mapping[str, Sequence[NDArray[Any] | None]]  # For each array column, a cell for each row.
@@ -73,14 +74,13 @@ class _Results:
                 np.array([cell is None for cell in found[name]]),
                 f"Its side file has no {name} for it",
             )
-        # A stamp's WCS holds only if the search frame is the sky as observed.
-        is_sky = not self.search.reflex and _track(found, "img") is None
-        grid, x, y = self.search.grid, floats(part.batch["x"]), floats(part.batch["y"])
         stamps = [self._stamp(found, row, part.place(row)) for row in range(len(part.batch))]
-        for row, stamp in enumerate(stamps):
-            if stamp and grid and is_sky:
-                corner = (int(at[row] + 0.5) - stamp.pixels.shape[-1] // 2 for at in (x, y))
-                stamps[row] = replace(stamp, wcs=grid.cards(*corner))
+        if self.search.grid and "ra_deg" in sky:
+            steps = self.search.grid.steps_deg(floats(part.batch["x"]), floats(part.batch["y"]))
+            for row, stamp in enumerate(stamps):
+                if stamp and not is_lost[row] and np.isfinite(steps[row]).all():
+                    centre, side = (sky["ra_deg"][row], sky["dec_deg"][row]), stamp.pixels.shape[-1]
+                    stamps[row] = replace(stamp, wcs=tangent_cards(centre, side // 2, steps[row]))
         return part.with_stamps(stamps)
 
     def _sky(self, part: Part, found: Cells) -> dict[str, Floats]:

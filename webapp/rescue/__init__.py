@@ -1,0 +1,1 @@
+"""Search the archive along the orbits that known detections allow."""

@@ -1,0 +1,116 @@
+"""Make tracks, and ask for searches along them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import F, Max, QuerySet
+from numpy.typing import NDArray
+
+from skyglean.sky.astrometry.reading import read_known
+from skyglean.sky.errors import InputError
+from skyglean.sky.orbits.detections import PLACE_COLUMNS
+from skyglean.sky.orbits.fit import fit
+from skyglean.webapp.datasets.cards import RESCUE_NEEDS
+from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.hunts.standing import accepted_rows
+from skyglean.webapp.jobs.lifecycle import enqueue
+from skyglean.webapp.jobs.models import Job, Lane
+from skyglean.webapp.rescue.archives import rows_in_tracks
+from skyglean.webapp.rescue.models import Detection, Track
+from skyglean.webapp.rescue.values import detections_in, from_values, to_values
+
+
+def lacking(dataset: Dataset) -> list[str]:
+    """What the dataset would need to have been imported with, to be searched at all."""
+    columns = set(dataset.store.catalogue.column_names)
+    if "observer_x_km" in columns:
+        columns.add("obscode")
+    needed = {*PLACE_COLUMNS, "obscode"} - columns
+    return [need for name, need in RESCUE_NEEDS.items() if name in needed]
+
+
+def loose_detections(hunt: Hunt) -> NDArray[np.int64]:
+    """The rows that people or a model accepted, and that are in no track yet."""
+    accepted = np.union1d(hunt.verdicts.finds().rows(), accepted_rows(hunt))
+    return np.setdiff1d(accepted, rows_in_tracks(hunt, hunt.dataset)).astype(np.int64)
+
+
+def candidate_detections(dataset: Dataset, rows: Sequence[int]) -> list[Detection]:
+    found, ids = detections_in(dataset.store, np.array(rows, np.int64)), dataset.store.ids(rows)
+    return [
+        Detection(dataset=dataset, row=row, values={"id": ids[index], **to_values(found, index)})
+        for index, row in enumerate(rows)
+    ]
+
+
+def from_candidates(hunt: Hunt, ids: Sequence[str]) -> Track:
+    ids = list(dict.fromkeys(ids))
+    if not ids:
+        raise InputError("Choose the candidates that are one object, in two epochs or more.")
+    rows, taken = hunt.dataset.store.rows_of(ids).tolist(), rows_in_tracks(hunt, hunt.dataset)
+    for name, row in zip(ids, rows, strict=True):
+        if row < 0 or row in taken:
+            raise InputError(
+                f"{name} is {'in a track already' if row >= 0 else 'no candidate’s id'}."
+            )
+    detections = candidate_detections(hunt.dataset, rows)
+    fit(from_values([detection.values for detection in detections]))  # Refuse what cannot be one.
+    return add_tracks(hunt, [("", detections)])[0]
+
+
+def from_file(hunt: Hunt, path: Path) -> list[Track]:
+    """A track for each object in the file. One whose name the hunt already has is left as it is."""
+    known = {name[:100] or path.stem[:100]: rows for name, rows in read_known(path).items()}
+    existing = {track.name: track for track in hunt.tracks.exclude(name="")}
+    objects = [
+        (name, [Detection(values=to_values(rows, index)) for index in range(len(rows))])
+        for name, rows in known.items()
+        if name not in existing
+    ]
+    return [existing[name] for name in known if name in existing] + add_tracks(hunt, objects)
+
+
+@transaction.atomic
+def add_tracks(hunt: Hunt, objects: Sequence[tuple[str, list[Detection]]]) -> list[Track]:
+    hunt.lock()
+    last = hunt.tracks.aggregate(last=Max("number"))["last"] or 0
+    tracks = Track.objects.bulk_create(
+        Track(hunt=hunt, number=number, name=name)
+        for number, (name, _) in enumerate(objects, last + 1)
+    )
+    for track, (_, detections) in zip(tracks, objects, strict=True):
+        for detection in detections:
+            detection.track = track
+    Detection.objects.bulk_create(each for _, detections in objects for each in detections)
+    return tracks
+
+
+def in_time_order(track: Track) -> list[Detection]:
+    return sorted(track.detections.all(), key=lambda each: each.values.get("mjd_utc", 0))
+
+
+@transaction.atomic
+def outdate(tracks: QuerySet[Track], others: Sequence[Dataset] | None = None) -> None:
+    """Have the tracks searched again, and in these further archives if any are given."""
+    tracks.update(revision=F("revision") + 1)
+    if others is not None:
+        for track in tracks:
+            track.other_archives.set(others)
+
+
+def request_search(hunt: Hunt, user: User, lane: Lane) -> Job:
+    """Search along every track whose result is out of date."""
+    subject = "" if lane == Lane.TERMINAL else hunt.pk
+    title = f"Searching the archive of {hunt.dataset}"
+    return enqueue("rescue", {"hunt": hunt.pk}, title=title, lane=lane, user=user, subject=subject)
+
+
+def request_everything(hunt: Hunt, user: User, others: Sequence[Dataset], lane: Lane) -> Job:
+    """Link the loose detections into tracks, then search along every track."""
+    arguments = {"hunt": hunt.pk, "others": [dataset.pk for dataset in others]}
+    title = f"Rescuing everything in {hunt.dataset}"
+    return enqueue("link", arguments, title=title, lane=lane, user=user)
