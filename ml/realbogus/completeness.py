@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -44,7 +44,7 @@ class Stage:
     conditional: Band  # In bins, of the sources that passed the stage before.
     end_to_end: Band  # In bins, of all the sources.
     curve: Band  # Fitted to the end-to-end outcomes.
-    half_mag: Estimate  # Where that curve falls through 50%.
+    half_mag: Estimate  # Where that curve falls through 50%, if it does among these sources.
     depth_loss_mag: Estimate  # From the first stage's `half_mag` to this one's.
 
 
@@ -52,6 +52,7 @@ def completeness(
     mag: Floats,
     passed: Mapping[str, Flags],
     *,
+    judged: Mapping[str, Flags] | None = None,
     groups: NDArray[Any] | None = None,
     resamples: int = 200,
     seed: int = 0,
@@ -59,37 +60,45 @@ def completeness(
     """Follow sources of known magnitude, missed ones included, through successive stages.
 
     `passed` gives each stage's outcomes in order, such as the search's, the model's and the
-    people's. The curve is peak / (1 + exp((m − middle) / width)), fitted to the single outcomes.
-    Its intervals come from resampling `groups` (one object in several epochs is one group), with
-    the same resamples for every stage, so that the depth lost is a paired difference.
+    people's. A stage that has seen only a random sample of what reached it names that sample in
+    `judged`, and is taken to treat the rest alike. The report ends at a stage that has seen none.
+
+    The curve is peak / (1 + exp((m − middle) / width)), fitted to the single outcomes. Its
+    intervals come from resampling `groups` (one object in several epochs is one group), with the
+    same resamples for every stage, so that the depth lost is a paired difference.
     """
     known = np.isfinite(mag)
     if known.sum() < LEAST_SOURCES or np.ptp(mag[known]) == 0:
         return []
     mag = mag[known]
-    survived = np.logical_and.accumulate([outcomes[known] for outcomes in passed.values()])
-    entered = np.vstack([np.ones(len(mag), bool), survived[:-1]])
-    weights = _resample(np.arange(len(mag)) if groups is None else groups[known], resamples, seed)
+    draws = _resample(np.arange(len(mag)) if groups is None else groups[known], resamples, seed)
     grid = np.linspace(mag.min(), mag.max(), CURVE_POINTS)
 
-    curves = np.array([_fit_each(mag, outcomes, weights) for outcomes in survived])
-    peak, middle, width = np.moveaxis(curves, -1, 0)  # Each (stage, resample).
-    half = middle + width * np.log(np.where(peak > 0.5, 2 * peak - 1, np.nan))
-    half[(half < mag.min()) | (half > mag.max())] = np.nan  # Do not extrapolate.
-    fitted = _curve(grid[:, None, None], peak, middle, width)
-    return [
-        Stage(
-            name,
-            int(entered[i].sum()),
-            int(survived[i].sum()),
-            _binned(mag, survived[i], entered[i]),
-            _binned(mag, survived[i], entered[0]),
-            Band(grid, fitted[:, i, 0], *np.percentile(fitted[:, i], PERCENTILES, axis=1)),
-            _estimate(half[i]),
-            _estimate(half[0] - half[i]),
+    stages, halves = [], []
+    survived, weight = np.ones(len(mag), bool), np.ones(len(mag))
+    for name, outcomes in passed.items():
+        entered = survived & judged[name][known] if judged and name in judged else survived
+        if not entered.any():
+            break
+        weight = np.where(survived, weight * entered * survived.sum() / entered.sum(), weight)
+        survived = entered & outcomes[known]
+        peak, middle, width = np.transpose(_fit_each(mag, survived, draws * weight))
+        half = middle + width * np.log(np.where(peak > 0.5, 2 * peak - 1, np.nan))
+        halves.append(np.where((half > grid[0]) & (half < grid[-1]), half, np.nan))
+        fitted = _curve(grid[:, None], peak, middle, width)
+        stages.append(
+            Stage(
+                name,
+                int(entered.sum()),
+                int(survived.sum()),
+                conditional=_binned(mag, survived, entered.astype(float)),
+                end_to_end=_binned(mag, survived, weight),
+                curve=Band(grid, fitted[:, 0], *np.percentile(fitted, PERCENTILES, axis=1)),
+                half_mag=_estimate(halves[-1]),
+                depth_loss_mag=_estimate(halves[0] - halves[-1]),
+            )
         )
-        for i, name in enumerate(passed)
-    ]
+    return stages
 
 
 def _curve(mag: Floats, peak: Floats, middle: Floats, width: Floats) -> Floats:
@@ -120,7 +129,9 @@ def _fit_each(mag: Floats, found: Flags, weights: Floats) -> list[Floats]:
         return optimize.minimize(cost, start, (weight,), "SLSQP", jac=True, bounds=bounds).x
 
     weights = weights / len(mag)
-    best = fit(np.array([0.9, np.quantile(mag, found.mean()), 0.3]), weights[0])
+    best = fit(
+        np.array([0.9, np.quantile(mag, np.average(found, weights=weights[0])), 0.3]), weights[0]
+    )
     return [best, *(fit(best, weight) for weight in weights[1:])]
 
 
@@ -131,11 +142,15 @@ def _estimate(values: Floats) -> Estimate:
     return Estimate(float(values[0]), *np.nanpercentile(values, PERCENTILES).tolist())
 
 
-def _binned(mag: Floats, found: Flags, among: Flags) -> Band:
-    """Shares in the bins that hold any source, with Wilson intervals."""
+def _binned(mag: Floats, found: Flags, weight: Floats) -> Band:
+    """Weighted shares in the bins that hold any source, with Wilson's intervals."""
     edges = np.histogram_bin_edges(mag, BINS)
-    totals, hits = (np.histogram(mag[chosen], edges)[0] for chosen in (among, found))
-    filled = np.flatnonzero(totals)
-    intervals = [stats.binomtest(hits[i], totals[i]).proportion_ci(method="wilson") for i in filled]
-    low, high = np.reshape(intervals, (-1, 2)).T
-    return Band((edges[filled] + edges[filled + 1]) / 2, hits[filled] / totals[filled], low, high)
+    sums = np.array(
+        [np.histogram(mag, edges, weights=each)[0] for each in (weight, weight**2, weight * found)]
+    )
+    filled = sums[0] > 0
+    total, squares, hits = sums[:, filled]
+    share, slack = hits / total, special.ndtri(PERCENTILES[1] / 100) ** 2 * squares / total**2
+    reach = np.sqrt(slack * share * (1 - share) + slack**2 / 4)
+    low, high = ((share + slack / 2 + side * reach) / (1 + slack) for side in (-1, 1))
+    return Band(((edges[:-1] + edges[1:]) / 2)[filled], share, low, high)

@@ -1,12 +1,13 @@
 """Order rejected candidates for a second look."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skyglean.ml.realbogus.shape import fit_point_source
-from skyglean.ml.realbogus.windows import Window, median
+from skyglean.ml.realbogus.windows import CHUNK, Pixels, Window, median_stack
 from skyglean.sky.stamps import Stamp
 
 Floats = NDArray[np.float64]
@@ -20,19 +21,25 @@ def psf_likeness(stamps: Sequence[Stamp | None]) -> Floats:
     No network has a say, so the measure does not share a network's blind spots.
     """
     likeness = np.full(len(stamps), np.nan)
-    for row, stamp in enumerate(stamps):
-        if stamp:
-            window = Window.fitting([stamp])
-            pixels = window.cut([stamp])
-            signal = window.signal(pixels)
-            likeness[row] = fit_point_source(signal)[1][0]
-            if window.has_epochs:
-                # A flash is in the mean stack but not in the median.
-                steady = np.nan_to_num(median(np.moveaxis(pixels, 1, -1))) * pixels.shape[1] ** 0.5
-                core = signal.clip(0) ** 2
-                share = np.sum(steady * core) / max(np.sum(signal * core), 1.0)
-                likeness[row] *= np.clip(share, 0, 1)
+    for start in range(0, len(stamps), CHUNK):
+        alike: dict[Window, dict[int, Stamp]] = defaultdict(dict)
+        for row in range(start, min(start + CHUNK, len(stamps))):
+            if stamp := stamps[row]:
+                alike[Window.fitting([stamp])][row] = stamp
+        for window, members in alike.items():
+            likeness[list(members)] = _likeness(window, window.cut(list(members.values())))
     return likeness
+
+
+def _likeness(window: Window, pixels: Pixels) -> Floats:
+    signal = window.signal(pixels)
+    _, likeness = fit_point_source(signal)
+    if not window.has_epochs:
+        return likeness
+    # A flash is in the mean stack but not in the median.
+    core = signal.clip(0) ** 2
+    steady, whole = (np.sum(each * core, axis=(1, 2)) for each in (median_stack(pixels), signal))
+    return likeness * np.clip(steady / np.maximum(whole, 1), 0, 1)
 
 
 def doubt(snr: Floats, likeness: Floats, newest_probability: Floats) -> Floats:

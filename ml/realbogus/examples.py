@@ -12,13 +12,12 @@ from skyglean.ml.realbogus.injection import Injector
 from skyglean.ml.realbogus.inputs import Encoder, Feature, Features
 from skyglean.ml.realbogus.recipe import Recipe, Truth
 from skyglean.ml.realbogus.shape import typical_fwhm_px
-from skyglean.ml.realbogus.windows import Pixels, Window
+from skyglean.ml.realbogus.windows import CHUNK, Pixels, Window
 from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import COADD_PREFIX, Stamp
 
 Rows = NDArray[np.int64]
 
-CHUNK = 128  # Stamps that are encoded at once: few enough to stay in the processor's cache.
 HELD_OUT = 0.25  # The share of the groups that is kept for calibration.
 ENOUGH_TO_CALIBRATE = 30  # Labels of one class. With fewer, injected examples join them.
 ENOUGH_BOGUS = 1000  # With fewer bogus labels, unlabelled stamps may stand in.

@@ -46,8 +46,10 @@ class Injector:
         return self._draw(light, host, faded=(host > 0) & self._chance(0.5))
 
     def artefacts(self) -> Pixels:
-        """Residuals of stars, cosmic rays, streaks, blobs and bare sky, and what the layout adds:
-        flashes and passers-by in epochs; lopsided residuals and holes in triplets."""
+        """Residuals of stars, cosmic rays, streaks, blobs and bare sky.
+
+        Epochs also get flashes and passers-by, and triplets get lopsided residuals and holes.
+        """
         residuals = [self._residual()]
         others = [
             self._ray(),

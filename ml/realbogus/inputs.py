@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyglean.ml.realbogus.shape import matched_filter
-from skyglean.ml.realbogus.windows import Pixels, Window, coadd, median
+from skyglean.ml.realbogus.windows import Pixels, Window, coadd, median_stack
 from skyglean.sky.errors import InputError
 
 Features = Mapping[str, NDArray[np.float64]]  # Catalogue columns by name; NaN where missing.
@@ -97,7 +97,7 @@ def _stacks(windows: Pixels, present: NDArray[np.bool_]) -> list[Pixels]:
     part = (present.cumsum(axis=1) - 1) * PARTIAL_STACKS // count
     return [
         coadd(windows),
-        np.nan_to_num(median(np.moveaxis(windows, 1, -1).copy())) * np.sqrt(count[..., None]),
+        median_stack(windows),
         (_scatter(windows) - 1) * np.sqrt(2 * count[..., None]),
         *(
             coadd(np.where((part == each)[..., None, None], windows, np.nan))

@@ -8,12 +8,11 @@ from torch import nn
 
 from skyglean.ml.device import best_device
 from skyglean.ml.realbogus.calibration import Calibration, Logits
-from skyglean.ml.realbogus.examples import CHUNK
 from skyglean.ml.realbogus.inputs import Features
 from skyglean.ml.realbogus.model import Model
 from skyglean.ml.realbogus.network import Network, turn, upright
 from skyglean.ml.realbogus.thresholds import Scores
-from skyglean.ml.realbogus.windows import Pixels
+from skyglean.ml.realbogus.windows import CHUNK, Pixels
 from skyglean.sky.stamps import Stamp
 
 

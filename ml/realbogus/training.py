@@ -11,13 +11,14 @@ from torch import nn
 
 from skyglean.ml.device import best_device
 from skyglean.ml.realbogus.calibration import Calibration, Logits
-from skyglean.ml.realbogus.examples import CHUNK, Examples, Gatherer, held_out
+from skyglean.ml.realbogus.examples import Examples, Gatherer, held_out
 from skyglean.ml.realbogus.fitting import fit_network
 from skyglean.ml.realbogus.inputs import Features
 from skyglean.ml.realbogus.model import Model
 from skyglean.ml.realbogus.recipe import Recipe, Truth
 from skyglean.ml.realbogus.scoring import ensemble_logits, to_scores
 from skyglean.ml.realbogus.thresholds import Thresholds
+from skyglean.ml.realbogus.windows import CHUNK
 from skyglean.sky.stamps import Stamp
 
 LIKELY_REAL = 0.5  # Not rejected, however little recall is asked for.

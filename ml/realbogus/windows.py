@@ -11,6 +11,7 @@ from skyglean.sky.stamps import Stamp
 
 Pixels = NDArray[np.float32]
 
+CHUNK = 128  # Stamps that are handled at once: few enough to stay in the processor's cache.
 LEAST_EPOCHS = 3
 MAD_TO_SIGMA = 1.4826
 LARGEST_VALUE = 1e30  # Some pipelines mark bad pixels with the largest float.
@@ -84,11 +85,9 @@ class Window:
 
     def _overlap(self, length: int) -> tuple[slice, slice]:
         """Where stamp and window overlap along an axis, in the pixels of each."""
-        start = length // 2 - self.side_px // 2
-        shared = min(length, self.side_px)
-        return slice(max(start, 0), max(start, 0) + shared), slice(
-            max(-start, 0), max(-start, 0) + shared
-        )
+        margin, shared = length // 2 - self.side_px // 2, min(length, self.side_px)
+        in_stamp, in_window = max(margin, 0), max(-margin, 0)
+        return slice(in_stamp, in_stamp + shared), slice(in_window, in_window + shared)
 
 
 def coadd(values: Pixels) -> Pixels:
@@ -96,6 +95,13 @@ def coadd(values: Pixels) -> Pixels:
     valid = ~np.isnan(values)
     count = valid.sum(axis=1, dtype=np.float32)
     return np.where(valid, values, 0).sum(axis=1) / np.sqrt(np.maximum(count, 1))
+
+
+def median_stack(windows: Pixels) -> Pixels:
+    """The median over axis 1 times √n, in which a steady source is as bright as in `coadd`."""
+    by_pixel = np.moveaxis(windows, 1, -1).copy()
+    count = (~np.isnan(windows)).any(axis=(2, 3), keepdims=True).sum(axis=1)
+    return (np.nan_to_num(median(by_pixel)) * np.sqrt(count)).astype(np.float32)
 
 
 def median(values: Pixels) -> Pixels:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import binomtest
 
 from skyglean.ml.realbogus.alarm import compare_with_implants
 from skyglean.ml.realbogus.completeness import completeness
@@ -27,6 +28,21 @@ def test_each_stage_is_conditional_on_the_one_before():
     assert (people.curve.low <= people.curve.high).all()
     # Losing a tenth at every magnitude costs depth too.
     assert people.half_mag.value == pytest.approx(24.8 + 0.2 * np.log(0.8), abs=0.05)
+
+
+def test_implants_that_people_have_not_seen_are_not_counted_as_lost():
+    stages = {"search": found_to(25), "people": WHIM < 0.2}
+    search, people = completeness(MAG, stages, judged={"people": WHIM < 0.2}, resamples=20)
+    assert people.passed == people.entered < search.passed / 4
+    assert people.depth_loss_mag.value == pytest.approx(0, abs=0.05)
+    assert len(completeness(MAG, stages, judged={"people": WHIM < 0}, resamples=2)) == 1
+
+
+def test_bins_have_wilson_intervals():
+    bins = completeness(MAG, {"search": WHIM < 0.7}, resamples=2)[0].conditional
+    first = WHIM[MAG.min() + np.ptp(MAG) / 12 > MAG] < 0.7
+    expected = binomtest(first.sum(), len(first)).proportion_ci(method="wilson")
+    assert (bins.low[0], bins.high[0]) == pytest.approx(expected)
 
 
 def test_repeats_of_one_object_do_not_narrow_the_interval():

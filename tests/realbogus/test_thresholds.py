@@ -67,6 +67,13 @@ def test_purity_is_that_of_the_stream_and_not_of_the_balanced_labels():
     assert shown.recall.value == pytest.approx(kept[:400].mean(), abs=0.02)
 
 
+def test_a_mostly_real_stream_does_not_excuse_a_bogus_looking_stamp():
+    rare, common = Calibration(1, 0, prevalence=0.02), Calibration(1, 0, prevalence=0.98)
+    assert rare.threshold(0.5) == 0.5
+    assert common.threshold(0.5) == pytest.approx(common.probability(0.0))
+    assert common.disagreement(np.array([-8.0, -2.0])) < 0.5
+
+
 def test_zero_false_positives_is_an_upper_bound():
     assert Share(0, 100).upper_bound == pytest.approx(1 - 0.05**0.01)
     assert str(Share(0, 100)) == "under 2.95% (0 of 100; 95% upper bound)"

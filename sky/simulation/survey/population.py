@@ -15,8 +15,10 @@ COUNT_SLOPE = 0.4  # The number of bodies rises as 10^(slope × magnitude).
 def orbits_towards(
     direction: Floats, observer: Observers, rng: np.random.Generator | None = None
 ) -> Orbits:
-    """Bodies in these directions (n, 3), in the classical belt, or of its mean motion without
-    `rng`: circular, and parallel to the ecliptic."""
+    """Classical-belt bodies in these directions, of shape (n, 3).
+
+    Without `rng` they have the belt's mean motion: circular, and parallel to the ecliptic.
+    """
     scatter = rng.standard_normal((4, len(direction), 1)) if rng else np.zeros((4, 1, 1))
     position = observer.position_au + direction * (TYPICAL_RANGE_AU + 2 * scatter[0])
     outward = unit(position)
