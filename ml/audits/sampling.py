@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TOP_STRATUM_ROWS = 8
-TILT = 0.5  # A row's chance of being drawn falls as its rank to this power.
+TILT = 0.6  # A row's chance of being drawn falls as its rank to this power.
 
 
 @dataclass(frozen=True)

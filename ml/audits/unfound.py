@@ -1,14 +1,30 @@
-"""Estimate from the audits how many finds are still unfound."""
+"""Estimate from the audits how many finds are still unfound.
 
+Whatever is unfound now, or was found after an audit was drawn, was there for that audit to hit.
+Its chance of a hit is that number times the share of those finds that each row of its stratum
+holds. The shares come from a family of curves that fall with rank. docs/audits.md gives the
+reasons, and says what happens when no curve of the family is right.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from numpy.typing import NDArray
 
-from skyglean.ml.audits.sampling import Draw
+from skyglean.ml.audits.sampling import TOP_STRATUM_ROWS, Draw
+
+HIDDEN_SHARES = np.array([0, 0.25])  # Of all finds, those that the ranker does nothing to lift,
+HIDDEN_PRIOR = np.array([0.8, 0.2])  # and how likely each share is.
+LOG_ODDS_STEP = 0.5
+FINDS_TO_LEARN = 3  # With about so many, a ranker has half the skill that it will reach.
+TRUSTED_HITS = 40  # The curves are rough, so no number of hits carries more weight than this.
+QUANTILES = (0.01, 0.5, 0.975)  # The lower end has a margin, which costs little width.
+CELLS = 128
 
 MIN_AUDITS = 30
+MAX_SPAN = 10  # The audits cannot tell while the total of finds is in doubt by a greater factor.
 
 
 @dataclass(frozen=True)
@@ -17,18 +33,60 @@ class Unfound:
     low: float  # A 95% interval.
     high: float
     can_tell: bool
-    more_needed: int  # Further audits, where it cannot tell.
+    more_needed: int  # Roughly how many further audits it needs, where it cannot tell.
 
 
 def estimate(draws: Sequence[Draw], is_find: Sequence[bool], finds: int, eligible: int) -> Unfound:
-    """Weight each audit by its probability, and take off the finds made since it was drawn."""
-    if not draws or not eligible:
-        return Unfound(0, 0, eligible, not eligible, min(MIN_AUDITS, eligible))
-    weights = np.array([1 / each.probability for each in draws])
-    since = np.mean([finds - each.finds for each in draws])
-    unit = (weights**2).sum() / weights.sum() / len(draws)
-    hits = weights @ np.array(is_find) / len(draws) / unit
-    quantiles = special.gammaincinv(hits + 0.5, [0.025, 0.5, 0.975]) * unit - since
-    low, value, high = np.clip(quantiles, 0, eligible).tolist()
-    more_needed = min(max(MIN_AUDITS - len(draws), 0), eligible)
-    return Unfound(value, low, high, not more_needed, more_needed)
+    """From the answered draws, the finds so far (theirs included) and the rows now eligible."""
+    low, value, high = 0, 0, eligible
+    if len(draws) and eligible:
+        edges = np.unique(np.geomspace(1, eligible + 2, CELLS).round()) - 1
+        posterior = _posterior(edges, draws, np.asarray(is_find, bool), finds, eligible)
+        low, value, high = map(int, np.interp(QUANTILES, np.cumsum([0, *posterior]), edges))
+    more_needed = min(_more_needed(len(draws), finds, low, high), eligible)
+    return Unfound(value, low, high, can_tell=not more_needed, more_needed=more_needed)
+
+
+def _posterior(
+    edges: NDArray[np.float64],
+    draws: Sequence[Draw],
+    hit: NDArray[np.bool_],
+    finds: int,
+    eligible: int,
+) -> NDArray[np.float64]:
+    """The probability that the number unfound is at least each edge and less than the next."""
+    above, size, rows, found = np.transpose(
+        [(each.rows_above, each.stratum_size, each.eligible, each.finds) for each in draws]
+    )
+    skill = (found + 1) / (found + 1 + FINDS_TO_LEARN)
+    log_odds = np.arange(0, np.log1p(rows.max() / TOP_STRATUM_ROWS), LOG_ODDS_STEP)
+    odds = np.exp(np.outer(log_odds, skill))
+    row_share = (_gain((above + size) / rows, odds) - _gain(above / rows, odds)) / size
+
+    # Rows imported after a draw are taken to be as rich in finds as those before.
+    imported = np.minimum((rows + found) / (eligible + finds), 1)
+    total = np.outer(finds + (edges[:-1] + edges[1:] - 1) / 2, imported)
+    hidden = np.multiply.outer(HIDDEN_SHARES, total)
+    lifted, floor = np.maximum(total - hidden - found, 1e-9), hidden / rows
+
+    # A Poisson likelihood, by hidden share, cell and curve.
+    expected_hits = lifted @ row_share.T + floor.sum(-1, keepdims=True)
+    chances = lifted[..., None, hit] * row_share[:, hit] + floor[..., None, hit]
+    log_likelihood = (np.log(chances).sum(-1) - expected_hits) / max(hit.sum() / TRUSTED_HITS, 1)
+    likelihood = np.exp(log_likelihood - log_likelihood.max()).sum(-1)
+
+    # Jeffreys' prior, 1 / √n, for the unfound that are not hidden.
+    not_hidden = np.maximum(edges - np.outer(HIDDEN_SHARES, finds + edges), 0)
+    posterior = HIDDEN_PRIOR @ (likelihood * np.diff(np.sqrt(not_hidden)))
+    return posterior / posterior.sum()
+
+
+def _gain(top: NDArray[np.float64], odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The share of finds in the `top` share of rows. Its odds are `odds` times those of `top`."""
+    return top * odds / (1 + top * (odds - 1))
+
+
+def _more_needed(audits: int, finds: int, low: int, high: int) -> int:
+    """Audits that find nothing lower the bound as 1 / (audits + 3), by the rule of three."""
+    tolerable = MAX_SPAN * (finds + low + 1) - finds
+    return max(math.ceil((audits + 3) * (high / tolerable - 1)), MIN_AUDITS - audits, 0)
