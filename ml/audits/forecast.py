@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy import stats
+import numpy as np
+from scipy import special
 
 VIEWS = 100
-MIN_VIEWS = 30
+MIN_FINDS = 10  # With fewer, and fewer views than it looks ahead, the ranker is still learning.
+HALF_LIFE_VIEWS = 10
+LASTING_SHARE = 0.4  # Of its yield, what a ranker keeps on average as it runs out of finds,
+FINDS_TO_LEARN = 5  # though until it has about so many it may well improve.
+CHANGE_SHAPE = 1.25  # Of the gamma distribution of that change.
+LEVELS = (np.arange(40) + 0.5) / 40
 
 
 @dataclass(frozen=True)
@@ -17,10 +23,22 @@ class Forecast:
 
 
 def next_hundred(is_find: Sequence[bool]) -> Forecast | None:
-    """From the outcomes of the ranked views so far, oldest first. None if they are too few."""
-    if len(is_find) < MIN_VIEWS:
+    """From the outcomes of the ranked views so far, oldest first. None if it is too soon to say.
+
+    The chance of a find will be 1 − (1 − p)^c. The recent views give a beta distribution for p,
+    and c is an uncertain change.
+    """
+    outcomes = np.asarray(is_find, bool)
+    finds = outcomes.sum()
+    if len(outcomes) < VIEWS and finds < MIN_FINDS:
         return None
-    recent = is_find[-MIN_VIEWS:]
-    finds = stats.betabinom(VIEWS, sum(recent) + 0.5, len(recent) - sum(recent) + 0.5)
-    low, high = finds.interval(0.95)
-    return Forecast(float(finds.mean()), int(low), int(high))
+
+    weights = 0.5 ** (np.arange(len(outcomes))[::-1] / HALF_LIFE_VIEWS)
+    recent = special.betaincinv(weights @ outcomes + 0.5, weights @ ~outcomes + 0.5, LEVELS)
+    mean_change = LASTING_SHARE + FINDS_TO_LEARN / (finds + FINDS_TO_LEARN)
+    change = special.gammaincinv(CHANGE_SHAPE, LEVELS) * mean_change / CHANGE_SHAPE
+    chances = 1 - np.power.outer(1 - recent, change).reshape(-1, 1)
+
+    at_most = special.bdtr(np.arange(VIEWS + 1), VIEWS, chances).mean(0)
+    low, value, high = np.searchsorted(at_most, [0.025, 0.5, 0.975]).tolist()
+    return Forecast(value, low, high)

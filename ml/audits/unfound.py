@@ -37,22 +37,21 @@ class Unfound:
 
 
 def estimate(draws: Sequence[Draw], is_find: Sequence[bool], finds: int, eligible: int) -> Unfound:
-    """From the answered draws, the finds so far (theirs included) and the rows now eligible."""
+    """From the answered draws, the finds so far (theirs included) and the rows now eligible.
+
+    No row may have joined the pool since the first of the draws.
+    """
     low, value, high = 0, 0, eligible
     if len(draws) and eligible:
         edges = np.unique(np.geomspace(1, eligible + 2, CELLS).round()) - 1
-        posterior = _posterior(edges, draws, np.asarray(is_find, bool), finds, eligible)
+        posterior = _posterior(edges, draws, np.asarray(is_find, bool), finds)
         low, value, high = map(int, np.interp(QUANTILES, np.cumsum([0, *posterior]), edges))
     more_needed = min(_more_needed(len(draws), finds, low, high), eligible)
     return Unfound(value, low, high, can_tell=not more_needed, more_needed=more_needed)
 
 
 def _posterior(
-    edges: NDArray[np.float64],
-    draws: Sequence[Draw],
-    hit: NDArray[np.bool_],
-    finds: int,
-    eligible: int,
+    edges: NDArray[np.float64], draws: Sequence[Draw], hit: NDArray[np.bool_], finds: int
 ) -> NDArray[np.float64]:
     """The probability that the number unfound is at least each edge and less than the next."""
     above, size, rows, found = np.transpose(
@@ -63,11 +62,11 @@ def _posterior(
     odds = np.exp(np.outer(log_odds, skill))
     row_share = (_gain((above + size) / rows, odds) - _gain(above / rows, odds)) / size
 
-    # Rows imported after a draw are taken to be as rich in finds as those before.
-    imported = np.minimum((rows + found) / (eligible + finds), 1)
-    total = np.outer(finds + (edges[:-1] + edges[1:] - 1) / 2, imported)
-    hidden = np.multiply.outer(HIDDEN_SHARES, total)
-    lifted, floor = np.maximum(total - hidden - found, 1e-9), hidden / rows
+    # What each draw could have hit, by hidden share and cell.
+    total = finds + (edges[:-1] + edges[1:] - 1) / 2
+    hidden = np.outer(HIDDEN_SHARES, total)
+    lifted = np.maximum((total - hidden)[..., None] - found, 1e-9)
+    floor = hidden[..., None] / rows
 
     # A Poisson likelihood, by hidden share, cell and curve.
     expected_hits = lifted @ row_share.T + floor.sum(-1, keepdims=True)
