@@ -225,16 +225,20 @@ class Benchmark:
             return {"ztf_skipped": f"needs the real alerts in {ZTF}"}
         stamps = [Stamp(pixels, TRIPLET) for pixels in np.load(ZTF / "stamps.npy")]
         alerts = csv.read_csv(ZTF / "catalogue.csv")
-        model = train(stamps, groups=alerts["objectId"].to_numpy())
-        kept = model.thresholds.keeps(score(model, stamps))
-        drb = alerts["drb"].to_numpy()
-        return {
-            **share("ztf_kept", kept),
-            **share("ztf_asteroid_recall", kept[alerts["known_asteroid"].to_numpy()]),
-            **share("ztf_high_drb_kept", kept[drb >= 0.5]),
-            "ztf_low_drb_rejected": int(np.sum(~kept[drb < 0.5])),
-            "ztf_low_drb": int(np.sum(drb < 0.5)),
-        }
+        drb, figures = alerts["drb"].to_numpy(), {}
+        low, high = drb < 0.5, drb >= 0.5
+        for name, recipe in (("ztf_", Recipe()), ("ztf_adapted_", Recipe(adapt=True))):
+            model = train(stamps, groups=alerts["objectId"].to_numpy(), recipe=recipe)
+            scores = score(model, stamps)
+            kept = model.thresholds.keeps(scores)
+            figures |= {
+                **share(f"{name}kept", kept),
+                **share(f"{name}asteroid_recall", kept[alerts["known_asteroid"].to_numpy()]),
+                **share(f"{name}high_drb_kept", kept[high]),
+                f"{name}low_drb_rejected": int(np.sum(~kept[low])),
+                f"{name}drb_auc": roc_auc_score(high[low | high], scores.probability[low | high]),
+            }
+        return {**figures, "ztf_low_drb": int(low.sum())}
 
     def throughput(self) -> dict:
         """Score a million coadds that are in memory, and a tenth as many stamps with epochs."""
