@@ -58,13 +58,15 @@ class Condition:
         return table[name]
 
     def holds(self, table: pa.Table) -> NDArray[np.bool_]:
-        """Row by row. It never holds for a missing value."""
+        """Row by row. A missing value passes only the test `= none`."""
         column = self.column_in(table)
         if not self.comparison:
             return self._as_truths(column)
         compare = _COMPARISONS[self.comparison]
-        present = ~column.is_null(nan_is_null=True).to_numpy()
+        present = ~np.asarray(column.is_null(nan_is_null=True))
 
+        if self.value.lower() == "none" and compare in (operator.eq, operator.ne):
+            return present if compare is operator.ne else ~present
         if pa.types.is_boolean(column.type):
             return present & compare(
                 self._as_truths(column), self._as_truths(pa.array([self.value]))
@@ -72,7 +74,9 @@ class Condition:
         if pa.types.is_string(column.type):
             if compare not in (operator.eq, operator.ne):
                 raise InputError(f"“{self}” cannot be tested: {self.column} is text. Use = or !=.")
-            return present & compare(_lower(column).fill_null("").to_numpy(), self.value.lower())
+            return present & compare(
+                np.asarray(pc.equal(_lower(column), self.value.lower()).fill_null(False)), True
+            )
         try:
             return present & compare(column.to_numpy(), float(self.value))
         except ValueError as error:

@@ -8,6 +8,7 @@ import typer
 
 from skyglean import __version__
 from skyglean.commands import (
+    accounts,
     classifying,
     datasets,
     export,
@@ -29,12 +30,14 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "serve": serve.serve,
         "list": datasets.list_datasets,
         "replay": replay.replay,
+        "reset-password": accounts.reset_password,
     },
     "Files": {
         "inspect": inspect.inspect,
         "import": importing.import_files,
         "labels": importing.import_labels,
         "export": export.export,
+        "paper": export.paper,
     },
     "Real or bogus": {
         "implants": classifying.implants,

@@ -3,9 +3,11 @@
 import hashlib
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import dj_database_url
 
+from skyglean.sky.errors import InputError
 from skyglean.webapp.home import journal_mode, open_home, private_file, secret_key
 
 ROOT = Path(__file__).resolve().parents[1]  # The checkout, or the installed package.
@@ -15,6 +17,15 @@ DEBUG = False
 SECRET_KEY = secret_key(HOME)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 
+# Where a reverse proxy with TLS offers the server to other machines.
+PUBLIC_URL = os.environ.get("SKYGLEAN_URL", "").rstrip("/")
+if PUBLIC_URL:
+    if not PUBLIC_URL.startswith("https://"):
+        raise InputError("SKYGLEAN_URL must start with https://, since passwords travel to it.")
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    SESSION_COOKIE_SECURE = True
+
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -23,13 +34,16 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
+    "ninja",
     "skyglean.webapp.accounts",
     "skyglean.webapp.classifiers",
     "skyglean.webapp.datasets",
+    "skyglean.webapp.explore",
     "skyglean.webapp.exports",
     "skyglean.webapp.hunts",
     "skyglean.webapp.jobs",
     "skyglean.webapp.rescue",
+    "skyglean.webapp.teams",
     "skyglean.webapp.uploads",
 ]
 MIDDLEWARE = [
@@ -51,6 +65,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ROOT / "templates"],
+        "APP_DIRS": True,
         "OPTIONS": {
             "builtins": ["django.contrib.humanize.templatetags.humanize"],
             "context_processors": [
@@ -84,6 +99,10 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 BROKER_URL = os.environ.get("SKYGLEAN_BROKER_URL") or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
 
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
 LOGIN_URL = "sign-in"
 LOGOUT_REDIRECT_URL = "sign-in"
 # Browsers share cookies between ports, so servers on one machine need names of their own.

@@ -2,13 +2,16 @@ from django.urls import include, path
 
 APPS = (
     "accounts",
+    "api",
     "archive",
     "classifiers",
     "datasets",
+    "explore",
     "exports",
     "hunts",
     "jobs",
     "rescue",
+    "teams",
     "uploads",
     "vetting",
 )

@@ -22,12 +22,12 @@ from skyglean.webapp.classifiers.models import Classifier
 from skyglean.webapp.classifiers.orders import TrainingOrder
 from skyglean.webapp.datasets.implants import WITHHELD, draws
 from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.explore.repeats import OBJECT_COLUMNS, numbered
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job
 from skyglean.workers.runner import Progress
 
-OBJECT_COLUMNS = ("objectId", "objectid", "diaObjectId", "object", "field")
-SAME_SOURCE_DEG = 20 / 3600  # Without such a column, candidates this near count as one object.
+SAME_SOURCE_DEG = 20 / 3600  # With no column to say, candidates this near count as one object.
 
 
 class StampsOf(Sequence[Stamp | None]):
@@ -107,13 +107,15 @@ def _labelled_truth(hunt: Hunt, order: TrainingOrder) -> NDArray[np.int8]:
 
 def _groups(store: Store, column: str, implant_draws: NDArray[np.float64]) -> NDArray[np.int64]:
     """A number for each candidate's object or field. One that has neither is on its own."""
-    named = [name for name in (column, *OBJECT_COLUMNS) if name in store.catalogue.column_names]
+    named = [
+        name
+        for name in (column, *OBJECT_COLUMNS, "object", "field")
+        if name in store.catalogue.column_names
+    ]
     if named:
-        names = store.catalogue[named[0]].combine_chunks().dictionary_encode()
-        keys = names.indices.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    else:
-        ra, dec = (store.numbers(name) // SAME_SOURCE_DEG for name in ("ra_deg", "dec_deg"))
-        keys = np.where(np.isfinite(implant_draws), implant_draws, ra * 1e6 + dec)
+        return numbered(store, named[0])
+    ra, dec = (store.numbers(name) // SAME_SOURCE_DEG for name in ("ra_deg", "dec_deg"))
+    keys = np.where(np.isfinite(implant_draws), implant_draws, ra * 1e6 + dec)
     return np.unique(keys, return_inverse=True, equal_nan=False)[1]
 
 

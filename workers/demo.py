@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from skyglean.ml.rankers.base import TOP_SCORE
@@ -65,13 +66,15 @@ def _build_survey(job: Job, demo: dict[str, Any], progress: Progress) -> Dataset
         dataset = _import(job, demo, read(files.results, SURVEY_READ_OPTIONS), progress)
         import_implants(dataset, files.implants)
         if not dataset.cuts.exists():
-            _lose_one_detection(dataset, read_table(files.truth, ["candidate"]), demo)
+            _lose_one_detection(dataset, job.asker, read_table(files.truth, ["candidate"]), demo)
     rerank(dataset.hunts.earliest("created_at").pk)
     return dataset
 
 
 @transaction.atomic
-def _lose_one_detection(dataset: Dataset, truth: pa.Table, demo: dict[str, Any]) -> None:
+def _lose_one_detection(
+    dataset: Dataset, user: User, truth: pa.Table, demo: dict[str, Any]
+) -> None:
     """Accept the bright real detections, except for the last night of the brightest object."""
     real = truth.filter(~pc.field("implant") & (pc.field("candidate") != "")).sort_by(
         [("mag", "ascending"), ("mjd_utc", "descending")]
@@ -80,11 +83,11 @@ def _lose_one_detection(dataset: Dataset, truth: pa.Table, demo: dict[str, Any])
     snr = dataset.store.numbers("snr")
     rows = np.union1d(np.flatnonzero(snr < demo["lowest_snr"]), [lost])
     reason = f"S/N below {demo['lowest_snr']}, and one bright detection that it was made to lose"
-    make_cut(dataset, dataset.owner, Cut.Kind.UPSTREAM, reason, rows, snr[rows])
+    make_cut(dataset, user, Cut.Kind.UPSTREAM, reason, rows, snr[rows])
 
     accepted = [Response(row, answer="real") for row in others if snr[row] > demo["accepted_snr"]]
     hunt = dataset.hunts.earliest("created_at")
-    record(hunt, dataset.owner, accepted, source="the simulator's truth")
+    record(hunt, user, accepted, source="the simulator's truth")
 
 
 def _import(job: Job, demo: dict[str, Any], chunks: Iterator[Chunk], progress: Progress) -> Dataset:

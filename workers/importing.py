@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import transaction
 from filelock import FileLock
 
@@ -22,7 +23,7 @@ from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.writer import write_batch
 from skyglean.webapp.classifiers.implants import match_again
 from skyglean.webapp.datasets.cuts import make_cut
-from skyglean.webapp.datasets.models import Batch, Cut, Dataset, batch_folder
+from skyglean.webapp.datasets.models import Batch, Cut, Dataset, Role, batch_folder
 from skyglean.webapp.datasets.orders import ImportOrder
 from skyglean.webapp.hunts.rankings import request_ranking
 from skyglean.webapp.hunts.schemes import usual_scheme
@@ -64,8 +65,7 @@ def import_chunks(
     digest = hashlib.sha256(order.name.encode()).hexdigest()[:16]
     with FileLock(settings.HOME / "locks" / f"import-{digest}.lock"):
         if not Batch.objects.filter(pk=job.pk).exists():
-            dataset = Dataset.objects.filter(name=order.name).first()
-            dataset = dataset or Dataset(name=order.name, owner=job.user, **dataset_fields)
+            dataset = order.existing(job.asker) or Dataset(name=order.name, **dataset_fields)
             try:
                 _prepare(dataset, order, chunks, batch_folder(job.pk), progress)
                 _attach(dataset, order, job, source, question)
@@ -116,21 +116,24 @@ def _attach(dataset: Dataset, order: ImportOrder, job: Job, source: str, questio
     dataset.save()
     batch = Store([dataset.batches.create(id=job.pk, first_row=first_row, source=source).folder])
     if order.reject_if and len(batch):
-        _cut_upstream_rejects(dataset, batch, first_row, Condition.parse(order.reject_if))
+        _cut_upstream_rejects(dataset, job.asker, batch, Condition.parse(order.reject_if))
     if is_new:
+        dataset.memberships.create(user=job.asker, role=Role.OWNER)
         start_hunt(dataset, scheme=usual_scheme(batch), question=question)
     elif len(batch):
         for hunt in dataset.hunts.all():
             request_ranking(hunt)
 
 
-def _cut_upstream_rejects(dataset: Dataset, batch: Store, first_row: int, test: Condition) -> None:
+def _cut_upstream_rejects(dataset: Dataset, user: User, batch: Store, test: Condition) -> None:
+    first_row = len(Store(dataset.batch_folders())) - len(batch)
     rows = np.flatnonzero(test.holds(batch.catalogue))
     values = test.column_in(batch.catalogue).take(rows)
     scores = values.to_numpy() if is_number(values.type) else np.full(len(rows), np.nan)
     if len(rows):
-        kind, user = Cut.Kind.UPSTREAM, dataset.owner
-        make_cut(dataset, user, kind, str(test), first_row + rows, scores.astype(float))
+        make_cut(
+            dataset, user, Cut.Kind.UPSTREAM, str(test), first_row + rows, scores.astype(float)
+        )
 
 
 def _prefixed(chunks: Iterable[Chunk], prefix: str) -> Iterator[Chunk]:

@@ -20,6 +20,7 @@ TASKS = {
     "demo": "skyglean.workers.demo:build",
     "import": "skyglean.workers.importing:import_files",
     "link": "skyglean.workers.rescuing:rescue_everything",
+    "map": "skyglean.workers.mapping:lay_out_map",
     "rank": "skyglean.workers.ranking:rank_hunt",
     "rescue": "skyglean.workers.rescuing:search_tracks",
     "score": "skyglean.workers.classifying:score_dataset",

@@ -38,6 +38,7 @@ WRITERS = {
     "fits": Writer("tables:write_fits", ".fits", "FITS table"),
     "votable": Writer("tables:write_votable", ".vot", "VOTable"),
     "parquet": Writer("tables:write_parquet", ".parquet", "Parquet"),
+    "latex": Writer("latex:write_latex", ".tex", "LaTeX table"),
     "stamps": Writer("stamps:write_stamps", ".zip", "Stamps as FITS"),
     "regions": Writer("regions:write_regions", ".reg", "DS9 regions"),
     "sheet": Writer("contact_sheet:write_sheet", ".pdf", "Contact sheet"),

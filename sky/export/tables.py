@@ -24,14 +24,14 @@ def write_csv(selection: Selection, stream: BinaryIO) -> None:
 
 def write_ecsv(selection: Selection, stream: BinaryIO) -> None:
     text = io.TextIOWrapper(stream, "utf-8", newline="")
-    _to_astropy(selection.table).write(text, format="ascii.ecsv")
+    to_astropy(selection.table).write(text, format="ascii.ecsv")
     text.detach()
 
 
 def write_fits(selection: Selection, stream: BinaryIO) -> None:
     if selection.table.num_columns > MAX_FITS_COLUMNS:
         raise InputError(f"A FITS table holds {MAX_FITS_COLUMNS} columns at most. Choose Parquet.")
-    table = _to_astropy(selection.table)
+    table = to_astropy(selection.table)
     for name in table.colnames:
         column = table[name]
         if column.dtype.kind == "U":
@@ -45,7 +45,7 @@ def write_fits(selection: Selection, stream: BinaryIO) -> None:
 
 
 def write_votable(selection: Selection, stream: BinaryIO) -> None:
-    table = _to_astropy(selection.table)
+    table = to_astropy(selection.table)
     meanings = {"id": "meta.id", "ra_deg": "pos.eq.ra", "dec_deg": "pos.eq.dec"}
     for name in meanings.keys() & set(table.colnames):
         table[name].meta["ucd"] = f"{meanings[name]};meta.main"
@@ -54,7 +54,7 @@ def write_votable(selection: Selection, stream: BinaryIO) -> None:
 
 def write_parquet(selection: Selection, stream: BinaryIO) -> None:
     """Units go on each Arrow field, and in the metadata where astropy looks for them."""
-    header = "\n".join(meta.get_yaml_from_table(_to_astropy(selection.table.slice(0, 0))))
+    header = "\n".join(meta.get_yaml_from_table(to_astropy(selection.table.slice(0, 0))))
     table = selection.table.replace_schema_metadata({"table_meta_yaml": header})
     pyarrow.parquet.write_table(table, stream)
 
@@ -64,7 +64,7 @@ def as_fits_text(text: str) -> str:
     return text if text.isascii() and text.isprintable() else json.dumps(text)[1:-1]
 
 
-def _to_astropy(table: pa.Table) -> Table:
+def to_astropy(table: pa.Table) -> Table:
     columns = []
     for field, column in zip(table.schema, table.columns, strict=True):
         unit = units.Unit(unit_of(field), parse_strict="silent") if unit_of(field) else None

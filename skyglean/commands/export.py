@@ -54,3 +54,19 @@ def _writer(format_name: str | None, output: Path | None) -> Writer:
         if wanted in (name, writer.suffix, f".{name}"):
             return writer
     raise InputError(f"Choose a format with --format: {', '.join(WRITERS)}.")
+
+
+def paper(
+    name: DatasetName,
+    output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="A zip file.")],
+    question: Question = None,
+) -> None:
+    """Write what a paper needs: the finds, funnel, curves, label history and methods."""
+    open_data_folder()
+
+    from skyglean.sky.store.files import replacing
+    from skyglean.webapp.exports.paper import write_bundle
+
+    hunt = find_hunt(name, question)
+    with replacing(output) as stream:
+        write_bundle(hunt, stream)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,9 +15,6 @@ from skyglean.commands.session import (
     run_here,
 )
 from skyglean.sky.errors import InputError
-
-if TYPE_CHECKING:
-    from skyglean.webapp.rescue.models import Track
 
 
 def rescue(
@@ -51,7 +48,7 @@ def rescue(
     from skyglean.webapp.jobs.models import Lane
     from skyglean.webapp.rescue import tracks
     from skyglean.webapp.rescue.confirming import confirm_likely
-    from skyglean.webapp.rescue.reports import write_tracks
+    from skyglean.webapp.rescue.reports import summaries, write_tracks
 
     hunt = find_hunt(name, question)
     others = [find_dataset(other) for other in dict.fromkeys(also or []) if other != name]
@@ -67,35 +64,12 @@ def rescue(
     while confirm_likely(hunt, chosen.all(), confirm_below, user):
         run_here(tracks.request_search(hunt, user, Lane.TERMINAL))
 
-    objects = hunt.tracks.count()
-    summaries = [_summary(track, objects) for track in chosen.all()]
-    print(json.dumps({"tracks": summaries}) if as_json else "\n".join(map(_line, summaries)))
+    found = summaries(hunt, chosen.all())
+    print(json.dumps({"tracks": found}) if as_json else "\n".join(map(_line, found)))
     if output:
         header = Submitter(submitter, aperture) if submitter else None
         text = write_tracks(hunt, chosen.filter(error=""), output.suffix[1:], header)
         output.write_text(text, "utf-8")
-
-
-def _summary(track: "Track", objects: int) -> dict[str, Any]:
-    from skyglean.webapp.rescue.results import chance_among
-
-    result, detections = track.result or {}, list(track.detections.all())
-    return {
-        "track": str(track),
-        "detections": len(detections),
-        "rescued": [str(detection) for detection in detections if detection.evidence],
-        "error": track.error or None,
-        "distance_au": result.get("distance_au"),
-        "inclination_deg": result.get("inclination_deg"),
-        "matches": [
-            {
-                "id": m["id"],
-                "chance": chance_among(objects, m["chance_alone"]),
-                "rejections": m["rejections"],
-            }
-            for m in track.matches
-        ],
-    }
 
 
 def _line(summary: dict[str, Any]) -> str:

@@ -76,27 +76,29 @@ def _serve(user: "User", port: int | None, browser: bool, landing: str) -> None:
     from django.urls import reverse
 
     from skyglean.webapp.accounts import tokens
+    from skyglean.webapp.accounts.models import Token
     from skyglean.webapp.wsgi import application
     from skyglean.workers.supervisor import supervised_workers
 
     listener = _listen(port)
     server = waitress.create_server(application, sockets=[listener], threads=THREADS)
 
+    local_url = f"http://{HOST}:{listener.getsockname()[1]}"
+
     def link(token: str) -> str:
         query = urlencode(
             {"token": token} | ({"next": landing} if landing != "/" else {}), safe="/"
         )
-        return f"http://{HOST}:{listener.getsockname()[1]}{reverse('sign-in')}?{query}"
+        return f"{settings.PUBLIC_URL or local_url}{reverse('sign-in')}?{query}"
 
     for stopping in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stopping, signal.default_int_handler)
-    tokens.revoke_all(user)
     with supervised_workers():
         print(f"Serving {settings.HOME}. Stop with Ctrl-C. To sign in, open:\n")
-        print(f"    {link(tokens.issue(user))}\n", flush=True)
+        print(f"    {link(tokens.issue(user, Token.Purpose.SERVER))}\n", flush=True)
         if browser:
             # Other users can read a browser's command line, so this token works only once.
-            address = link(tokens.issue(user, single_use=True))
+            address = link(tokens.issue(user, Token.Purpose.BROWSER))
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.run()
 

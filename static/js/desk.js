@@ -71,7 +71,8 @@ function showEmptiness({ shown, status, trouble }) {
   if (shown.length) return;
 
   let text = ["Nothing left to vet", "Every candidate has been labelled, skipped or cut."];
-  if (config.second_look) text[1] = "Every doubtful reject has had a second look.";
+  if (config.lineup === "second-look") text[1] = "Every doubtful reject has had a second look.";
+  if (config.lineup === "disputes") text[1] = "No disagreement is waiting to be settled.";
   if (trouble) text = ["Waiting for the server", "Vetting goes on as soon as it is back."];
   else if (status.stale) text = ["Ranking…", "The next candidates will appear here in a moment."];
   else if (status.held_elsewhere) text[1] = `Other tabs are holding the last ${counted(status.held_elsewhere, "candidate")}.`;

@@ -13,10 +13,12 @@ export function shortcut(event) {
   if (["Enter", " "].includes(key) && event.target.matches("a, button, select, summary")) return null;
   if (key !== "?" && document.querySelector(":popover-open")) return null;
   // The digit row labels on every keyboard layout, without Shift.
-  return !event.shiftKey && /^Digit\d$/.test(event.code) ? event.code.at(-1) : key;
+  if (!/^Digit\d$/.test(event.code)) return key;
+  return event.shiftKey && !/\d/.test(key) ? `shift+${event.code.at(-1)}` : event.code.at(-1);
 }
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.activeElement.closest("input")?.blur();
   const key = shortcut(event);
   const control = key && document.querySelector(`[data-key~="${CSS.escape(key)}"]`);
   if (!control) return;
@@ -27,6 +29,8 @@ document.addEventListener("keydown", (event) => {
   if (control instanceof HTMLSelectElement) {
     control.selectedIndex = (control.selectedIndex + 1) % control.length;
     control.dispatchEvent(new Event("input", { bubbles: true }));
+  } else if (control.matches(TYPING)) {
+    control.focus();
   } else {
     control.click();
     control.animate([{ filter: "brightness(1.9)" }, {}], 220);
@@ -37,3 +41,10 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   if (event.detail) event.target.closest(".desk button")?.blur();
 });
+
+// A request from a fragment that fails must not look like one that worked.
+for (const failure of ["htmx:sendError", "htmx:responseError"]) {
+  document.addEventListener(failure, ({ target, detail }) => {
+    if (detail.requestConfig.verb === "post") alert(`That was not saved. ${target.dataset.unsent ?? "Try again."}`);
+  });
+}

@@ -110,7 +110,7 @@ export class Queue extends EventTarget {
     this.#changedRows.clear();
     const keep = this.pages.flat().map(({ row }) => row);
     const want = this.#want + (keep.length ? 0 : this.#size);
-    const wish = { tab: this.#tab, keep, want, with_steps: !this.status, second_look: config.second_look };
+    const wish = { tab: this.#tab, keep, want, with_steps: !this.status, lineup: config.lineup };
     const { kept, offers, status, steps } = await post(config.urls.hand, wish);
     this.steps = steps ?? this.steps;
 

@@ -5,6 +5,8 @@ import { attend, element, showTrouble } from "./desk.js";
 import { onLookChange } from "./look.js";
 import { Queue } from "./queue.js";
 
+const BLIND = "Shown blind: some candidates come without reasons, so that random checks do not stand out.";
+
 const view = document.getElementById("view");
 const queue = new Queue({ size: 1, want: 5 });
 let painted = null; // The offer whose card is on screen.
@@ -19,6 +21,7 @@ async function paint() {
 
   if (offer !== painted || !card.isConnected) {
     card.querySelector(".why").replaceChildren(...explain(offer));
+    if (!offer.because) card.querySelector(".comments").setAttribute("hx-vals", '{"own": 1}');
     view.replaceChildren(card);
     htmx.process(card);
     painted = offer;
@@ -30,7 +33,8 @@ async function paint() {
 function explain({ rank, predicted, because, undone }) {
   const figure = (name, value) => element("span", {}, `${name} `, element("b", {}, value));
   const figures = [rank && figure("Rank", rank), predicted && figure("Predicted", predicted)];
-  const reason = undone ? `Undone: you had said ${undone}.` : `Shown because ${because}.`;
+  let reason = because ? `Shown because ${because}.` : BLIND;
+  if (undone) reason = `Undone: you had said ${undone}.`;
   return [
     element("p", { className: "row" }, ...figures.filter(Boolean)),
     element("p", { className: "muted" }, reason),

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.journeys.installation import Installation
+from tests.samples import write_features
 
 expect.set_options(timeout=60_000)
 
@@ -38,3 +39,13 @@ def page(browser):
     context.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
     yield context.new_page()
     assert not faults
+
+
+@pytest.fixture
+def vetting(skyglean, page, tmp_path):
+    """A page that is vetting a table of sixty candidates."""
+    table = write_features(tmp_path / "table.csv", [f"c{number}" for number in range(60)])
+    skyglean("import", table, "--name", "Table")
+    page.goto(skyglean.serve())
+    page.get_by_text("Vet →").click()
+    return page

@@ -6,33 +6,10 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from tests.samples import write_features, write_galaxies
+from tests.journeys.screen import answer, expect_seen, on_screen
+from tests.samples import write_galaxies
 
 pytestmark = pytest.mark.browser
-
-
-def on_screen(page):
-    return page.locator("#view[aria-busy=false] .facts h1").inner_text()
-
-
-def answer(page, key):
-    name = on_screen(page)
-    page.keyboard.press(key)
-    return name
-
-
-def expect_seen(page, count):
-    expect(page.locator("#tally")).to_have_text(re.compile(f"^{count} seen"))
-
-
-@pytest.fixture
-def vetting(skyglean, page, tmp_path):
-    """A page that is vetting a table of sixty candidates."""
-    table = write_features(tmp_path / "table.csv", [f"c{number}" for number in range(60)])
-    skyglean("import", table, "--name", "Table")
-    page.goto(skyglean.serve())
-    page.get_by_text("Vet →").click()
-    return page
 
 
 def test_import_label_undo_and_restart(skyglean, page, tmp_path):
@@ -56,7 +33,7 @@ def test_import_label_undo_and_restart(skyglean, page, tmp_path):
     expect(page.locator("#ranking")).to_have_text(re.compile(r"Ranking (?!1,)\d+, up to date"))
     assert on_screen(page) == waiting
     given[answer(page, "0")] = "0"
-    expect(page.locator(".why")).to_contain_text("Predicted")
+    expect(page.locator(".why")).to_contain_text("Shown")
 
     picture = page.locator(".panels img")
     page.keyboard.press("t")

@@ -4,7 +4,8 @@ import pytest
 from django.contrib.auth.models import User
 
 from skyglean.webapp.accounts.tokens import local_user
-from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.datasets.models import Dataset, Role
+from skyglean.webapp.hunts import starting
 from skyglean.workers import runner
 from skyglean.workers.stack_search import SURVEY_READ_OPTIONS
 from tests.samples import write_features, write_noise
@@ -15,6 +16,8 @@ from tests.web.driving import run_import
 def home(db, settings, tmp_path, monkeypatch):
     # The heartbeat's own connection could not see into the test's transaction.
     monkeypatch.setattr(runner, "HEARTBEAT_SECONDS", 3600)
+    monkeypatch.setattr(starting, "AUDIT_SHARE", 0)  # Tests that want audits ask for them.
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     settings.HOME = tmp_path / "home"
     settings.HOME.mkdir()
     return settings.HOME
@@ -66,3 +69,10 @@ def import_survey(survey_files):
         return run_import(*survey_files.results[nights], name=name, **order).hunts.first()
 
     return run
+
+
+@pytest.fixture
+def teammate(hunt):
+    user = User.objects.create_user("teammate", password="a long old password")
+    hunt.dataset.memberships.create(user=user, role=Role.VETTER)
+    return user

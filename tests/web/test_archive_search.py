@@ -64,7 +64,7 @@ def test_second_look_offers_bright_point_sources_first_and_each_once(
         ).json()
 
     def offers():
-        return post("hand", tab="0" * 32, keep=[], want=12, second_look=True)["offers"]
+        return post("hand", tab="0" * 32, keep=[], want=12, lineup="second-look")["offers"]
 
     first = offers()
     assert brightest_object(survey_files)[0]["candidate"] in [offer["id"] for offer in first]

@@ -16,7 +16,7 @@ from skyglean.webapp.hunts.standing import accepted_rows
 from skyglean.webapp.hunts.starting import start_hunt
 from skyglean.webapp.jobs.models import Lane
 from skyglean.workers import classifying
-from tests.web.driving import deal, label, work
+from tests.web.driving import deal, label, settings_of, work
 
 QUICK = {"steps": 10, "examples": 100, "networks": 1}
 
@@ -79,7 +79,7 @@ def test_list_that_matches_nothing_is_refused(client, hunt):
 def test_implants_reach_the_queue_only_when_mixed_in_and_then_blind(client, hunt):
     implants = set(implant_rows(hunt))
     assert not implants & set(queued(hunt))
-    form = {"question": hunt.question, "ranker": hunt.ranker, "implant_share": "0.25"}
+    form = settings_of(hunt, implant_share=0.25)
     client.post(reverse("hunt-settings", args=[hunt.pk]), form)
     mixed = [row for row in queued(hunt)[:80] if row in implants]
     assert 6 <= len(mixed) <= 36

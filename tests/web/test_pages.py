@@ -6,7 +6,7 @@ from PIL import Image
 
 from skyglean.webapp.hunts.discovery import discovery_curve
 from tests.samples import write_features
-from tests.web.driving import answers_of, label, run_import, work
+from tests.web.driving import answers_of, label, run_import, settings_of, work
 
 HUNT_PAGES = ["vet", "grid", "finds", "archive", "progress", "hunt-settings"]
 
@@ -89,7 +89,7 @@ def test_curve_is_drawn_with_its_axes(client, hunt):
 
 def test_hunt_changes_ranker_without_losing_labels(client, hunt):
     label(hunt, {3: 5})
-    client.post(reverse("hunt-settings", args=[hunt.pk]), {"question": "Q", "ranker": "neighbour"})
+    client.post(reverse("hunt-settings", args=[hunt.pk]), settings_of(hunt, ranker="neighbour"))
     work()
     assert (hunt.latest_ranking().ranker, answers_of(hunt)) == ("neighbour", {3: "5"})
 

@@ -10,7 +10,7 @@ from skyglean.webapp.hunts import labels, rankings
 from skyglean.webapp.hunts.models import Label
 from skyglean.webapp.jobs.models import Job
 from skyglean.webapp.vetting import queue
-from tests.web.driving import deal, label, work
+from tests.web.driving import configure, deal, label, work
 
 
 def offered(hunt, tab="a", keep=(), want=30):
@@ -90,8 +90,9 @@ def test_only_the_newest_rankings_keep_their_files(hunt, home):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
 @given(moves=st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("lllurc")), max_size=30))
 def test_every_candidate_is_answered_exactly_once(hunt, owner, moves):
-    """Two tabs label, undo and close in any order, while rankings change under them."""
+    """Two tabs label, undo and close in any order, while rankings and audits change."""
     with transaction.atomic():
+        configure(hunt, audit_share=0.1)
         shuffle_ranking(hunt, 0)
         screens, steps = {"a": [], "b": []}, []
         for seed, (tab, move) in enumerate([*moves, ("b", "c"), ("a", "r"), *[("a", "l")] * 30]):

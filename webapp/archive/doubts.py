@@ -32,10 +32,9 @@ def doubtful_rejects(hunt: Hunt) -> dict[int, str]:
 
 
 def looked_at_again(hunt: Hunt) -> list[int]:
-    again = Label.objects.filter(
-        action__hunt=hunt, action__undone_by=None, reason=Label.SECOND_LOOK
+    return list(
+        hunt.standing_labels().filter(reason=Label.SECOND_LOOK).values_list("row", flat=True)
     )
-    return list(again.values_list("row", flat=True))
 
 
 @functools.lru_cache(maxsize=20 * SHORTLIST)

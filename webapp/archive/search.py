@@ -8,19 +8,15 @@ from django import forms
 from django.http import QueryDict
 from numpy.typing import NDArray
 
-from skyglean.sky.orbits.sphere import ARCSEC, length, to_direction
 from skyglean.webapp.archive.contents import Shelf, shelves
+from skyglean.webapp.explore.queries import ConeForm, distances
 from skyglean.webapp.hunts.models import Hunt
 
 RANGES = {"mjd_utc": "MJD", "snr": "S/N", "score": "Score"}
-CHUNK_ROWS = 100_000
 
 
-class SearchForm(forms.Form):
+class SearchForm(ConeForm):
     shelf = forms.CharField(required=False, widget=forms.HiddenInput)
-    ra = forms.FloatField(required=False, label="RA (°)", min_value=0, max_value=360)
-    dec = forms.FloatField(required=False, label="Dec (°)", min_value=-90, max_value=90)
-    radius = forms.FloatField(required=False, label="Within (″)", min_value=0)
     like = forms.CharField(required=False, label="Most like the id")
 
     def __init__(self, query: QueryDict, hunt: Hunt) -> None:
@@ -30,17 +26,11 @@ class SearchForm(forms.Form):
             self.fields[f"{name}_from"] = forms.FloatField(required=False, label=f"{title} from")
             self.fields[f"{name}_to"] = forms.FloatField(required=False, label=f"{title} to")
 
-    def clean_like(self) -> int | None:
-        if not self.cleaned_data["like"]:
-            return None
-        (row,) = self.hunt.dataset.store.rows_of([self.cleaned_data["like"]])
-        if row < 0:
+    def clean_like(self) -> str:
+        name = self.cleaned_data["like"]
+        if name and self.hunt.dataset.store.rows_of([name])[0] < 0:
             raise forms.ValidationError("No candidate has this id.")
-        return int(row)
-
-    def clean(self) -> None:
-        if len({self.cleaned_data.get(name) is None for name in ("ra", "dec", "radius")}) > 1:
-            raise forms.ValidationError("A search by position needs RA, Dec and a radius.")
+        return name
 
     @property
     def is_used(self) -> bool:
@@ -68,16 +58,19 @@ def searched(hunt: Hunt, query: QueryDict) -> Found:
         keep &= np.array([shelf is chosen for shelf in everything])[numbers]
     if form.is_valid() and form.is_used:
         scores = np.concatenate([shelf.scores for shelf in everything])
-        keep &= _passes(hunt, form.cleaned_data, rows, scores)
+        keep &= (
+            _in_ranges(hunt, form.cleaned_data, rows, scores)
+            & form.inside(hunt.dataset.store)[rows]
+        )
     places = np.flatnonzero(keep)
     if sum(len(shelf.rows) > 0 for shelf in everything if shelf.cut) > 1:  # Cuts may overlap.
         places = places[np.sort(np.unique(rows[places], return_index=True)[1])]
-    if (example := form.cleaned_data.get("like")) is not None:
-        places = places[np.argsort(_distances(hunt, rows[places], example))]
+    if example := form.cleaned_data.get("like"):
+        places = places[np.argsort(distances(hunt, rows[places], [example]))]
     return Found(form, everything, chosen, rows[places], numbers[places])
 
 
-def _passes(
+def _in_ranges(
     hunt: Hunt, asked: dict[str, Any], rows: NDArray[np.int64], scores: NDArray[np.float64]
 ) -> NDArray[np.bool_]:
     store, keep = hunt.dataset.store, np.ones(len(rows), bool)
@@ -88,17 +81,4 @@ def _passes(
             keep &= (values >= (-np.inf if low is None else low)) & (
                 values <= (np.inf if high is None else high)
             )
-    if asked["radius"] is not None:
-        # Declination alone rules out nearly all, and costs no trigonometry.
-        dec = store.numbers("dec_deg")[rows]
-        keep &= np.abs(dec - asked["dec"]) <= asked["radius"] / 3600
-        directions = to_direction(store.numbers("ra_deg")[rows[keep]], dec[keep])
-        chord = length(directions - to_direction(asked["ra"], asked["dec"]))
-        keep[keep] = 2 * np.arcsin(np.minimum(chord / 2, 1)) <= asked["radius"] * ARCSEC
     return keep
-
-
-def _distances(hunt: Hunt, rows: NDArray[np.int64], example: int) -> NDArray[np.float32]:
-    features = hunt.dataset.pool.joined
-    chunks = np.array_split(rows, len(rows) // CHUNK_ROWS + 1)
-    return np.concatenate([np.linalg.norm(features[c] - features[example], axis=1) for c in chunks])

@@ -8,7 +8,7 @@ from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.archive import contents
 from skyglean.webapp.archive.search import searched
 from skyglean.webapp.hunts import labels
-from skyglean.webapp.hunts.access import hunt_view
+from skyglean.webapp.hunts.access import hunt_view, owners_hunt_view
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.tiles import hunt_tiles
 
@@ -40,7 +40,7 @@ def restore(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
 
 
 @require_POST
-@hunt_view
+@owners_hunt_view
 def undo_cut(request: HttpRequest, hunt: Hunt, cut: str) -> HttpResponse:
     found = get_object_or_404(hunt.dataset.cuts, pk=cut, undone_at=None)
     contents.undo_cut(found)

@@ -13,7 +13,7 @@ from skyglean.webapp.classifiers.forms import ImplantForm, ThresholdForm, Traini
 from skyglean.webapp.classifiers.implants import import_implants
 from skyglean.webapp.classifiers.models import Classifier
 from skyglean.webapp.classifiers.orders import request_scores
-from skyglean.webapp.hunts.access import hunt_view
+from skyglean.webapp.hunts.access import hunt_view, owners_hunt_view
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job, Lane
 from skyglean.webapp.submissions import errors_as_messages, on_disk, require_valid
@@ -58,7 +58,7 @@ def completeness(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 
 
 @require_POST
-@hunt_view
+@owners_hunt_view
 def train(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     form = TrainingForm(request.POST, hunt, user_of(request))
     with errors_as_messages(request):
@@ -68,14 +68,14 @@ def train(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 
 
 @require_POST
-@hunt_view
+@owners_hunt_view
 def score(request: HttpRequest, hunt: Hunt, number: int) -> HttpResponse:
     classifier = get_object_or_404(hunt.classifiers, number=number)
     return redirect(request_scores(classifier, user_of(request), Lane.BATCH))
 
 
 @require_POST
-@hunt_view
+@owners_hunt_view
 def apply(request: HttpRequest, hunt: Hunt, number: int) -> HttpResponse:
     classifier = get_object_or_404(hunt.classifiers, number=number)
     with errors_as_messages(request):
@@ -91,7 +91,7 @@ def weights(request: HttpRequest, hunt: Hunt, number: int) -> FileResponse:
 
 
 @require_POST
-@hunt_view
+@owners_hunt_view
 def upload_implants(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     form = ImplantForm(request.POST, request.FILES)
     with errors_as_messages(request):

@@ -103,13 +103,13 @@ class Card:
         """The name, value and unit of each column that is shown nowhere else."""
         hidden = _SHOWN_ELSEWHERE | {bar.name for bar in self.profile}
         return [
-            (field.name, _as_text(value), unit_of(field))
+            (field.name, as_text(value), unit_of(field))
             for field in self.dataset.store.catalogue.schema
             if field.name not in hidden and (value := self.values[field.name]) is not None
         ]
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
     # Times and pixel positions need their decimals however large they are.

@@ -30,15 +30,22 @@ def _load_pool(store: Store, names: tuple[str, ...]) -> Pool:
     return Pool({name: store.features(name) for name in names})
 
 
+class Role(models.IntegerChoices):
+    """Each can do all that the ones before it can."""
+
+    VIEWER = 1, "viewer"
+    VETTER = 2, "vetter"
+    OWNER = 3, "owner"
+
+
 class DatasetQuerySet(models.QuerySet["Dataset"]):
-    def visible_to(self, user: User) -> Self:
-        return self.filter(owner=user)
+    def visible_to(self, user: User, role: Role = Role.VIEWER) -> Self:
+        return self.filter(memberships__user=user, memberships__role__gte=role)
 
 
 class Dataset(models.Model):
     id = models.CharField(primary_key=True, max_length=12, default=new_key)
     name = models.CharField(max_length=NAME_LENGTH, unique=True)
-    owner = models.ForeignKey(User, models.PROTECT)
     description = models.TextField(blank=True)
     is_simulated = models.BooleanField(default=False)
     feature_sets = models.JSONField(default=list)  # Their names.
@@ -46,6 +53,8 @@ class Dataset(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = DatasetQuerySet.as_manager()
+
+    role = Role.VIEWER  # Of the person asking, once `access.require` has looked.
 
     class Meta:
         ordering = ["-created_at"]
@@ -55,6 +64,14 @@ class Dataset(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("dataset", args=[self.pk])
+
+    @property
+    def can_vet(self) -> bool:
+        return self.role >= Role.VETTER
+
+    @property
+    def can_manage(self) -> bool:
+        return self.role >= Role.OWNER
 
     def batch_folders(self) -> tuple[Path, ...]:
         return tuple(batch_folder(key) for key in self.batches.values_list("pk", flat=True))
@@ -66,6 +83,19 @@ class Dataset(models.Model):
     @property
     def pool(self) -> Pool:
         return _load_pool(self.store, tuple(self.feature_sets))
+
+
+class Membership(models.Model):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE)
+    role = models.PositiveSmallIntegerField(choices=Role)
+
+    class Meta:
+        ordering = ["-role", "pk"]
+        constraints = [models.UniqueConstraint("dataset", "user", name="one_role_per_person")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.dataset}"
 
 
 class Batch(models.Model):

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from skyglean.ml.features import EXTRACTORS
 from skyglean.sky.conditions import Condition
 from skyglean.sky.errors import InputError
-from skyglean.webapp.datasets.models import NAME_LENGTH, Dataset
+from skyglean.webapp.datasets.models import NAME_LENGTH, Dataset, Role
 from skyglean.webapp.jobs.lifecycle import enqueue
 from skyglean.webapp.jobs.models import Job, Lane
 
@@ -30,6 +30,13 @@ class ImportOrder:
         self._check(user)
         return enqueue("import", asdict(self), title=f"Importing {self.name}", lane=lane, user=user)
 
+    def existing(self, user: User) -> Dataset | None:
+        """The dataset that this adds a batch to, which the user must own."""
+        namesake = Dataset.objects.filter(name=self.name)
+        if namesake.exists() and not namesake.visible_to(user, Role.OWNER).exists():
+            raise InputError(f"The name {self.name} is taken. Choose another.")
+        return namesake.first()
+
     def _check(self, user: User) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= NAME_LENGTH):
             raise InputError(f"A dataset's name is one line of 1 to {NAME_LENGTH} characters.")
@@ -40,10 +47,7 @@ class ImportOrder:
         if self.reject_if:
             Condition.parse(self.reject_if)
 
-        namesake = Dataset.objects.filter(name=self.name)
-        if namesake.exists() and not namesake.visible_to(user).exists():
-            raise InputError(f"The name {self.name} is taken. Choose another.")
-        if namesake.exists() and (self.features or self.backbone):
+        if self.existing(user) and (self.features or self.backbone):
             raise InputError(
                 f"{self.name} exists, and a further batch gets the features that it already has. "
                 "Leave the features and backbone out, or choose another name."

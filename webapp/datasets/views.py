@@ -5,6 +5,7 @@ from skyglean.sky.store.batch import remarks_path
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.access import dataset_view
 from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.explore.views import CrossmatchForm
 from skyglean.webapp.jobs.models import Job
 
 PREVIEW_ROWS = 6
@@ -22,7 +23,9 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @dataset_view
 def dataset_page(request: HttpRequest, dataset: Dataset) -> HttpResponse:
-    return render(request, "datasets/dataset.html", {"dataset": dataset})
+    return render(
+        request, "datasets/dataset.html", {"dataset": dataset, "crossmatch_form": CrossmatchForm()}
+    )
 
 
 @dataset_view

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
+from statistics import mean, mode
 
 from django.contrib.auth.models import User
 
@@ -40,15 +40,15 @@ def import_labels(
     """Record a file as one step. Answers that the hunt already has are never replaced.
 
     Each voter's last word on a candidate counts once, and the label is the answer nearest to the
-    mean. `meanings` translates the file's words, as in "Yes=5, No=0".
+    mean, or the commonest class. `meanings` translates the file's words, as in "Yes=5, No=0".
     """
     store = hunt.dataset.store
     found = formats.read_labels(path, options).matched(store.catalogue["id"].to_pylist())
-    scores = _scores(hunt, {vote.answer for vote in found.votes}, meanings, path.name)
+    meant = _meanings(hunt, {vote.answer for vote in found.votes}, meanings, path.name)
     left_out = Counter(remark.reason for remark in found.skipped)
 
     answered = set(hunt.verdicts.answered().rows())
-    ballots: dict[int, dict[str | None, float]] = defaultdict(dict)
+    ballots: dict[int, dict[str | None, Answer]] = defaultdict(dict)
     rows = store.rows_of([vote.id for vote in found.votes]).tolist()
     for row, vote in zip(rows, found.votes, strict=True):
         if row in answered:
@@ -56,10 +56,10 @@ def import_labels(
             continue
         if vote.voter in ballots[row]:
             left_out["Replaced by a later row"] += 1
-        ballots[row][vote.voter] = scores[vote.answer]
+        ballots[row][vote.voter] = meant[vote.answer]
 
     responses = [
-        Response(row, answer=_nearest(hunt, mean(votes.values())).name)
+        Response(row, answer=_consensus(hunt, list(votes.values())).name)
         for row, votes in ballots.items()
     ]
     if responses:
@@ -67,13 +67,13 @@ def import_labels(
     return Outcome(len(responses), left_out)
 
 
-def _scores(hunt: Hunt, words: set[str], meanings: str, file_name: str) -> dict[str, float]:
-    """The score that each of the file's answers stands for."""
+def _meanings(hunt: Hunt, words: set[str], meanings: str, file_name: str) -> dict[str, Answer]:
+    """The answer that each of the file's words stands for."""
     given = {}
     for pair in filter(str.strip, meanings.split(",")):
         word, _, name = pair.rpartition("=")
-        given[word.strip().casefold()] = hunt.answer_named(name.strip()).score
-    known = _WORDS | {answer.name.casefold(): answer.score for answer in hunt.answers} | given
+        given[word.strip().casefold()] = hunt.answer_named(name.strip())
+    named = {answer.name.casefold(): answer for answer in hunt.answers} | given
     numbers = {word: _number(word) for word in words if word.casefold() not in given}
     best, worst = hunt.answers[-1].name, hunt.answers[0].name
 
@@ -82,13 +82,18 @@ def _scores(hunt: Hunt, words: set[str], meanings: str, file_name: str) -> dict[
             f"{file_name}: its answers lie between 0 and 1, so 1 may mean the best or nearly the "
             f"worst. Say what each means, as in --answers 1={best},0={worst}."
         )
-    scores = {word: known.get(word.casefold(), _number(word)) for word in words}
+    # A score cannot tell one named class from another.
+    scores = {
+        word: math.nan if _has_classes(hunt) else _WORDS.get(word.casefold(), _number(word))
+        for word in words
+        if word.casefold() not in named
+    }
     if unknown := sorted(word for word, score in scores.items() if not 0 <= score <= TOP_SCORE):
         raise InputError(
             f"{file_name}: it is not clear what these answers mean: {', '.join(unknown[:8])}. "
             f'Say so, as in --answers "{unknown[0]}={best}".'
         )
-    return scores
+    return {word: named.get(word.casefold()) or _nearest(hunt, scores[word]) for word in words}
 
 
 def _number(word: str) -> float:
@@ -96,6 +101,14 @@ def _number(word: str) -> float:
         return float(word)
     except ValueError:
         return math.nan
+
+
+def _consensus(hunt: Hunt, votes: list[Answer]) -> Answer:
+    return mode(votes) if _has_classes(hunt) else _nearest(hunt, mean(vote.score for vote in votes))
+
+
+def _has_classes(hunt: Hunt) -> bool:
+    return any(answer.is_class for answer in hunt.answers)
 
 
 def _nearest(hunt: Hunt, score: float) -> Answer:

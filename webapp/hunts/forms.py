@@ -1,44 +1,53 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 
 from skyglean.ml.rankers import DEFAULT_RANKER, RANKERS
+from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.fixtures import fixture
 from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.hunts.schemes import MAX_CLASSES
+from skyglean.webapp.teams.models import TAG_LENGTH
+
+
+class NamesField(forms.CharField):
+    """Short names, separated by commas."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        names = list(dict.fromkeys(filter(None, map(str.strip, super().clean(value).split(",")))))
+        if any(len(name) > TAG_LENGTH for name in names):
+            raise forms.ValidationError(f"Keep each name to {TAG_LENGTH} characters.")
+        return names
+
+
+def _share(label: str, help_text: str, *shares: float) -> forms.TypedChoiceField:
+    choices = [(0.0, "none"), *((share, f"{share:.0%}") for share in shares)]
+    return forms.TypedChoiceField(label=label, help_text=help_text, choices=choices, coerce=float)
 
 
 class HuntForm(forms.Form):
     question = forms.CharField(max_length=100, help_text="What you are looking for: “Rings?”")
-    ranker = forms.ChoiceField(
-        choices=[(name, f"{name}: {entry.summary}") for name, entry in RANKERS.items()],
-        initial=DEFAULT_RANKER,
-        widget=forms.RadioSelect,
-    )
+    ranker = forms.ChoiceField(initial=DEFAULT_RANKER, widget=forms.RadioSelect)
 
-    def __init__(self, *args: Any, taken: list[str], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.taken = taken
+    def __init__(self, data: Any, dataset: Dataset, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        self.dataset = dataset
+        self.fields["ranker"].choices = [  # type: ignore[attr-defined]
+            (name, f"{name}: {entry.summary}") for name, entry in RANKERS.items()
+        ]
 
     def clean_question(self) -> str:
-        if self.cleaned_data["question"] in self.taken:
+        question = self.cleaned_data["question"]
+        if (
+            "question" in self.changed_data
+            and self.dataset.hunts.filter(question=question).exists()
+        ):
             raise forms.ValidationError("Another hunt on this dataset asks that already.")
-        return self.cleaned_data["question"]
-
-
-class SettingsForm(HuntForm):
-    implant_share = forms.TypedChoiceField(
-        label="Implants in the queue",
-        choices=[(0.0, "none"), *((share, f"{share:.0%}") for share in (0.05, 0.1, 0.25, 0.5))],
-        coerce=float,
-        help_text="Mixed in blind, to measure how many real sources people miss.",
-    )
-
-    def __init__(self, data: Any, hunt: Hunt) -> None:
-        taken = [other.question for other in hunt.dataset.hunts.exclude(pk=hunt.pk)]
-        initial = {name: getattr(hunt, name) for name in self.base_fields}
-        super().__init__(data, taken=taken, initial=initial)
-        if not hunt.dataset.implant_lists.exists():
-            del self.fields["implant_share"]
+        return question
 
 
 class NewHuntForm(HuntForm):
@@ -47,7 +56,63 @@ class NewHuntForm(HuntForm):
         choices=lambda: [(name, scheme["title"]) for name, scheme in fixture("schemes").items()],
         widget=forms.RadioSelect,
     )
-    field_order = ["question", "scheme", "ranker"]
+    wanted = NamesField(required=False, label="Classes that are finds", help_text="ring, lens")
+    others = NamesField(required=False, label="Other classes", help_text="spiral, elliptical")
+    field_order = ["question", "scheme", "wanted", "others", "ranker"]
+
+    def clean(self) -> None:
+        wanted, others = (self.cleaned_data.get(name, []) for name in ("wanted", "others"))
+        if (self.cleaned_data.get("scheme") == "classes") != bool(wanted) or (
+            others and not wanted
+        ):
+            raise forms.ValidationError("Named classes go with at least one class that is a find.")
+        names = [name.casefold() for name in ("reject", *wanted, *others)]
+        if len(set(names)) < len(names) or len(names) > 1 + MAX_CLASSES:
+            raise forms.ValidationError(
+                f"Give up to {MAX_CLASSES} different names, other than reject."
+            )
+
+
+class SettingsForm(HuntForm):
+    taste = forms.ModelChoiceField(
+        User.objects.none(), label="Learn from", required=False, empty_label="the whole team"
+    )
+    tags = NamesField(required=False, help_text="Separated by commas. Shift and 1 to 9 set them.")
+    audit_share = _share(
+        "Audits in the queue",
+        "Drawn at random, to tell how many finds are left.",
+        0.02,
+        0.05,
+        0.1,
+        0.25,
+        0.5,
+    )
+    overlap_share = _share(
+        "Seen by two people",
+        "A blind second opinion, to measure agreement.",
+        0.05,
+        0.1,
+        0.2,
+        0.5,
+        1.0,
+    )
+    implant_share = _share(
+        "Implants in the queue", "To measure how many real sources people miss.", 0.05, 0.1, 0.25
+    )
+    repeats = forms.ChoiceField(
+        label="Repeated detections of one source", choices=Hunt.Repeats.choices
+    )
+    repeat_arcsec = forms.FloatField(
+        label="The same position is within (″)", min_value=0.001, max_value=60
+    )
+
+    def __init__(self, data: Any, hunt: Hunt) -> None:
+        super().__init__(
+            data, hunt.dataset, {name: getattr(hunt, name) for name in self.base_fields}
+        )
+        self.fields["taste"].queryset = User.objects.filter(membership__dataset=hunt.dataset)  # type: ignore[attr-defined]
+        if not hunt.dataset.implant_lists.exists():
+            del self.fields["implant_share"]
 
 
 class LabelFileForm(forms.Form):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from skyglean.sky.errors import InputError
-from skyglean.webapp.datasets.implants import implant_mask
-from skyglean.webapp.hunts.models import Action, Hunt, Label, Verdict
+from skyglean.webapp.hunts import verdicts
+from skyglean.webapp.hunts.models import Action, Hunt, Label
 from skyglean.webapp.hunts.rankings import request_ranking
 
 
@@ -44,6 +44,7 @@ def record(
         for label in labels:
             label.action = action
         Label.objects.bulk_create(labels)
+        Hunt.objects.filter(pk=hunt.pk).update(label_count=F("label_count") + len(labels))
         _settle(hunt, action)
     return action
 
@@ -88,27 +89,5 @@ def _label(hunt: Hunt, response: Response) -> Label:
 
 
 def _settle(hunt: Hunt, action: Action) -> None:
-    """Work out again the verdicts of the candidates that an action touched."""
-    rows = action.labels.values("row")
-    standing = Label.objects.filter(action__hunt=hunt, row__in=rows, action__undone_by=None)
-    # A skip is no opinion: it neither erases an answer nor takes a reject out of the archive.
-    latest: dict[int, Label] = {}
-    for label in standing.exclude(kind=Label.Kind.SKIP, reason=Label.SECOND_LOOK).order_by("pk"):
-        earlier = latest.get(label.row)
-        if not (label.kind == Label.Kind.SKIP and earlier and earlier.kind == Label.Kind.ANSWER):
-            latest[label.row] = label
-
-    implants = implant_mask(hunt.dataset)
-    hunt.verdicts.filter(row__in=rows).delete()
-    Verdict.objects.bulk_create(
-        Verdict(
-            hunt=hunt,
-            row=row,
-            label=label,
-            kind=label.kind,
-            score=label.score,
-            is_implant=implants[row],
-        )
-        for row, label in latest.items()
-    )
+    verdicts.refresh(hunt, action)
     request_ranking(hunt)

@@ -28,12 +28,26 @@ class Tally:
 
 
 class Hunt(models.Model):
+    class Repeats(models.TextChoices):
+        BY_NAME = "name", "are vetted once, where alerts name the source"
+        BY_POSITION = "position", "are vetted once, if at the same position"
+        APART = "apart", "are each vetted"
+
     id = models.CharField(primary_key=True, max_length=12, default=new_key)
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="hunts")
     question = models.CharField(max_length=100)
     scheme = models.JSONField()  # The fields of each `Answer`.
     ranker = models.CharField(max_length=40, default=DEFAULT_RANKER)
-    implant_share = models.FloatField(default=0)  # Of the queue, mixed in blind.
+    taste = models.ForeignKey(User, models.PROTECT, null=True)  # Null to learn from everybody.
+    tags = models.JSONField(default=list)
+    restriction = models.TextField(blank=True)  # A query string that candidates must match.
+    repeats = models.CharField(max_length=10, choices=Repeats, default=Repeats.BY_NAME)
+    repeat_arcsec = models.FloatField(default=1)
+    # The shares of the queue that are blind checks.
+    audit_share = models.FloatField(default=0)
+    implant_share = models.FloatField(default=0)
+    overlap_share = models.FloatField(default=0)
+    label_count = models.PositiveBigIntegerField(default=0)
     seed = models.PositiveIntegerField(default=0)
     revision = models.PositiveBigIntegerField(default=0)  # Counts what would change a ranking.
     created_at = models.DateTimeField(auto_now_add=True)
@@ -65,7 +79,12 @@ class Hunt(models.Model):
 
     def lock(self) -> None:
         """Wait for other writers to this hunt, and hold them off until the transaction ends."""
-        self.refresh_from_db(fields=["revision"], from_queryset=Hunt.objects.select_for_update())
+        self.refresh_from_db(
+            fields=["revision", "label_count"], from_queryset=Hunt.objects.select_for_update()
+        )
+
+    def standing_labels(self) -> "models.QuerySet[Label]":
+        return Label.objects.filter(action__hunt=self, action__undone_by=None)
 
     def latest_ranking(self) -> "Ranking | None":
         return self.rankings.order_by("number").last()
@@ -102,8 +121,13 @@ class Label(models.Model):
         RESTORE = "restore"  # Back to the queue, from the archive or after a skip.
 
     # Reasons that no ranker gives.
-    SECOND_LOOK = "SECOND_LOOK"
+    AUDIT = "AUDIT"
+    IMPLANT = "IMPLANT"
+    OVERLAP = "OVERLAP"
     RESCUE = "RESCUE"
+    SECOND_LOOK = "SECOND_LOOK"
+    SETTLEMENT = "SETTLEMENT"
+    UNRANKED_REASONS = (AUDIT, IMPLANT, OVERLAP, RESCUE, SECOND_LOOK, SETTLEMENT)
 
     action = models.ForeignKey(Action, models.CASCADE, related_name="labels")
     row = models.PositiveBigIntegerField(db_index=True)
@@ -139,7 +163,7 @@ class VerdictQuerySet(models.QuerySet["Verdict"]):
 
 
 class Verdict(models.Model):
-    """A candidate's latest label that has not been undone: an index that the labels can rebuild."""
+    """The label that stands for a candidate: an index that the labels can rebuild."""
 
     hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="verdicts", db_index=False)
     row = models.PositiveBigIntegerField()
@@ -147,13 +171,17 @@ class Verdict(models.Model):
     kind = models.CharField(max_length=10, choices=Label.Kind)
     score = models.FloatField(null=True)
     is_implant = models.BooleanField(default=False)
+    is_disputed = models.BooleanField(default=False)
+    # While it has one opinion, it wants a second if this is below the hunt's share of overlap.
+    overlap_luck = models.FloatField(null=True)
 
     objects = VerdictQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint("hunt", "row", name="one_verdict_per_candidate")]
         indexes = [
-            models.Index(fields=["hunt", "kind", "score", "is_implant"], name="verdict_outcomes")
+            models.Index(fields=["hunt", "kind", "score", "is_implant"], name="verdict_outcomes"),
+            models.Index(fields=["hunt", "overlap_luck"], name="verdict_overlaps"),
         ]
 
     def __str__(self) -> str:
@@ -190,6 +218,18 @@ class Ranking(models.Model):
     def scores(self) -> pa.Table:
         """For every row: `score` and, if the ranker gives them, `predicted` and `spread`."""
         return read_arrow(self.path("scores"))
+
+
+class Audit(models.Model):
+    """A candidate drawn at random, with the probability that it had of being drawn."""
+
+    hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="audits")
+    row = models.PositiveBigIntegerField()
+    population = models.TextField()  # What it was drawn from.
+    draw = models.JSONField()  # The fields of a `Draw`.
+
+    def __str__(self) -> str:
+        return f"Audit of row {self.row}"
 
 
 class Acceptance(models.Model):

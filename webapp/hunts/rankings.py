@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from skyglean.ml.rankers import base
 from skyglean.sky.store.files import write_arrow
-from skyglean.webapp.datasets.implants import implant_mask
-from skyglean.webapp.hunts.blind import mix_in_implants
+from skyglean.webapp.datasets.cuts import cut_mask
+from skyglean.webapp.hunts.audits import draw_audits
 from skyglean.webapp.hunts.models import Action, Hunt, Label, Ranking
-from skyglean.webapp.hunts.standing import settled_mask
+from skyglean.webapp.hunts.scope import undecided_mask
 from skyglean.webapp.jobs.lifecycle import enqueue
 from skyglean.webapp.jobs.models import Job, Lane
 
@@ -29,8 +29,7 @@ class Snapshot:
     ranker: str
     last_action: Action | None
     labels: base.Labels
-    available: NDArray[np.bool_]  # Implants never are: they are mixed in apart from the ranker.
-    open_implants: NDArray[np.bool_]
+    available: NDArray[np.bool_]
 
 
 @transaction.atomic
@@ -49,18 +48,23 @@ def ranking_failure(hunt: Hunt) -> str:
 def snapshot(hunt_key: str) -> tuple[Hunt, Snapshot]:
     with transaction.atomic():
         hunt = Hunt.objects.select_for_update().get(pk=hunt_key)
-        verdicts = list(hunt.verdicts.order_by("label").values_list("row", "kind", "score"))
         last_action = hunt.actions.order_by("pk").last()
-        available = ~settled_mask(hunt)
-
-    for row, kind, _ in verdicts:
-        available[row] = kind == Label.Kind.RESTORE
-    answers = [(row, score) for row, kind, score in verdicts if kind == Label.Kind.ANSWER]
-    rows, scores = np.array(answers, float).reshape(-1, 2).T
+        answers = _answers_to_learn(hunt)
+    rows, scores = np.array(list(answers.items()), float).reshape(-1, 2).T
+    # This may see later labels, whose candidates the queue would pass over anyway.
+    available = undecided_mask(hunt) & ~cut_mask(hunt.dataset)
     labels = base.Labels(rows.astype(np.int64), scores)
-    implants = implant_mask(hunt.dataset)
-    return hunt, Snapshot(
-        hunt.revision, hunt.ranker, last_action, labels, available & ~implants, available & implants
+    return hunt, Snapshot(hunt.revision, hunt.ranker, last_action, labels, available)
+
+
+def _answers_to_learn(hunt: Hunt) -> dict[int, float | None]:
+    """Scores by row, oldest first: the team's verdicts, or one person's own latest answers."""
+    verdicts = hunt.verdicts.answered().order_by("label")
+    if hunt.taste_id is None:
+        return dict(verdicts.values_list("row", "score"))
+    own = hunt.standing_labels().filter(action__user=hunt.taste_id, kind=Label.Kind.ANSWER)
+    return dict(
+        own.filter(row__in=verdicts.values("row")).order_by("pk").values_list("row", "score")
     )
 
 
@@ -73,7 +77,6 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
         pool_size=len(result.scores),
         last_action=basis.last_action,
     )
-    result = mix_in_implants(hunt, result, basis.open_implants, len(basis.labels))
     reasons = pa.array([reason.name for reason in result.reasons], pa.string())
     write_arrow(pa.table({"row": result.leaders, "reason": reasons}), ranking.path("leaders"))
     columns = {"score": result.scores, "predicted": result.predicted, "spread": result.spread}
@@ -88,6 +91,8 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
             ranking.number = latest.number + 1 if latest else 1
             ranking.save()
             obsolete = hunt.rankings.filter(number=ranking.number - KEPT_ON_DISK).first()
+    if ranking.pk:
+        draw_audits(hunt, result.scores, ranking.number)
     if obsolete:
         obsolete.path("leaders").unlink(missing_ok=True)
         obsolete.path("scores").unlink(missing_ok=True)

@@ -28,9 +28,7 @@ def rescued_rows(hunt: Hunt) -> list[int]:
     """Finds that had been rejected, and so lie outside the measured selection function."""
     cut = cut_mask(hunt.dataset)
     finds = hunt.verdicts.finds()
-    taken_back = Label.objects.filter(
-        action__hunt=hunt, action__undone_by=None, reason__in=[Label.RESCUE, Label.SECOND_LOOK]
-    )
+    taken_back = hunt.standing_labels().filter(reason__in=[Label.RESCUE, Label.SECOND_LOOK])
     by_label = finds.filter(row__in=taken_back.filter(kind=Label.Kind.ANSWER).values("row"))
     from_cuts = [row for row in finds.rows() if cut[row]] if cut.any() else []
     return sorted({*by_label.rows(), *from_cuts})

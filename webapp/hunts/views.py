@@ -9,9 +9,9 @@ from django.views.decorators.http import require_POST
 
 from skyglean.sky.formats import ReadOptions
 from skyglean.webapp.accounts.access import user_of
-from skyglean.webapp.datasets.access import dataset_view
-from skyglean.webapp.datasets.models import Dataset
-from skyglean.webapp.hunts import labels
+from skyglean.webapp.datasets.access import owners_dataset_view, require
+from skyglean.webapp.datasets.models import Dataset, Role
+from skyglean.webapp.hunts import audits, labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.discovery import discovery_curve
 from skyglean.webapp.hunts.earlier_labels import import_labels
@@ -23,15 +23,14 @@ from skyglean.webapp.hunts.standing import accepted_rows
 from skyglean.webapp.hunts.starting import start_hunt
 from skyglean.webapp.hunts.tiles import hunt_tiles
 from skyglean.webapp.submissions import errors_as_messages, on_disk, require_valid
+from skyglean.webapp.teams import agreement
 
 PAGE_SIZE = 60
 
 
-@dataset_view
+@owners_dataset_view
 def new_hunt(request: HttpRequest, dataset: Dataset) -> HttpResponse:
-    taken = [hunt.question for hunt in dataset.hunts.all()]
-    initial = {"scheme": usual_scheme(dataset.store)}
-    form = NewHuntForm(request.POST or None, taken=taken, initial=initial)
+    form = NewHuntForm(request.POST or None, dataset, {"scheme": usual_scheme(dataset.store)})
     if form.is_valid():
         return redirect(start_hunt(dataset, **form.cleaned_data))
     return render(request, "hunts/new.html", {"dataset": dataset, "form": form})
@@ -39,6 +38,8 @@ def new_hunt(request: HttpRequest, dataset: Dataset) -> HttpResponse:
 
 @hunt_view
 def hunt_settings(request: HttpRequest, hunt: Hunt) -> HttpResponse:
+    if request.method == "POST":
+        require(user_of(request), hunt.dataset, Role.OWNER)
     form = SettingsForm(request.POST or None, hunt=hunt)
     if form.is_valid():
         Hunt.objects.filter(pk=hunt.pk).update(**form.cleaned_data)
@@ -98,6 +99,7 @@ def finds(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 @hunt_view
 def progress(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     answers = hunt.verdicts.answered().values_list("label__answer")
+    unfound, audit_count = audits.still_unfound(hunt)
     counts = dict(answers.annotate(count=Count("pk")))
     context = {
         "hunt": hunt,
@@ -105,6 +107,12 @@ def progress(request: HttpRequest, hunt: Hunt) -> HttpResponse:
         "curve": discovery_curve(hunt, (56, 880, 324, 26)),
         "counts": [(answer, counts.get(answer.name, 0)) for answer in hunt.answers],
         "ranking": hunt.latest_ranking(),
+        "unfound": unfound,
+        "audits": audit_count,
+        "forecast": audits.likely_yield(hunt),
+        "people": agreement.contributions(hunt),
+        "agreement": agreement.agreement(hunt),
+        "disputes": hunt.verdicts.filter(is_disputed=True).count(),
     }
     return render(request, "hunts/progress.html", context)
 

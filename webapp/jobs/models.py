@@ -52,6 +52,11 @@ class Job(models.Model):
         return reverse("job", args=[self.pk])
 
     @property
+    def asker(self) -> User:
+        assert self.user is not None, "Only routine work has nobody who asked for it."
+        return self.user
+
+    @property
     def is_active(self) -> bool:
         return self.state in (self.State.WAITING, self.State.RUNNING)
 

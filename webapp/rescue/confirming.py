@@ -13,7 +13,7 @@ from skyglean.sky.astrometry.measuring import measure
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.detections import Detections
 from skyglean.sky.orbits.sphere import from_plane, local_axes, to_ra_dec
-from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.datasets.models import Dataset, Role
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.models import Hunt, Label
 from skyglean.webapp.rescue import tracks
@@ -29,6 +29,8 @@ STRAIGHT_DAYS = 0.5  # For this long, a distant object keeps to one rate.
 def confirm(track: Track, match: dict[str, Any], user: User) -> Detection:
     """The candidate's rejection stays on record, and it gains the label `real`."""
     hunt, dataset = track.hunt, Dataset.objects.get(pk=match["dataset"])
+    if not Dataset.objects.visible_to(user, Role.VETTER).filter(pk=dataset.pk).exists():
+        raise InputError("This match is in a dataset that you cannot vet.")
     hunt.lock()
     track.refresh_from_db()
     if not track.is_searched or match["row"] in rows_in_tracks(hunt, dataset):

@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.models import User
 
 from skyglean.sky.astrometry.ades import Submitter
-from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.datasets.models import Dataset, Role
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.rescue.tracks import lacking
 
@@ -27,7 +27,8 @@ class SearchForm(forms.Form):
 
     def __init__(self, data: Any, files: Any, hunt: Hunt, user: User) -> None:
         super().__init__(data, files)
-        others = Dataset.objects.visible_to(user).exclude(pk=hunt.dataset_id)
+        # Its matches will be shown to this dataset's members, which only its owner may allow.
+        others = Dataset.objects.visible_to(user, Role.OWNER).exclude(pk=hunt.dataset_id)
         searchable = [dataset.pk for dataset in others if not lacking(dataset)]
         self.fields["others"].queryset = others.filter(pk__in=searchable)  # type: ignore[attr-defined]
 

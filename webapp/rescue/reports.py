@@ -1,6 +1,7 @@
-"""Tracks in the Minor Planet Center's formats."""
+"""Tracks in the Minor Planet Center's formats, and in brief."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from skyglean.sky.astrometry import ades, obs80
 from skyglean.sky.astrometry import tracks as mpc
@@ -8,6 +9,7 @@ from skyglean.sky.errors import InputError
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.standing import rescued_rows
 from skyglean.webapp.rescue.models import Detection, Track
+from skyglean.webapp.rescue.results import chance_among
 from skyglean.webapp.rescue.tracks import in_time_order
 from skyglean.webapp.rescue.values import from_values
 
@@ -36,3 +38,28 @@ def write_tracks(
     if not tracks:
         raise InputError("There are no tracks to write.")
     return ades.to_psv(tracks, submitter=submitter) if kind == "psv" else obs80.to_obs80(tracks)
+
+
+def summaries(hunt: Hunt, chosen: Iterable[Track]) -> list[dict[str, Any]]:
+    """Each track and its matches, for scripts."""
+    objects = hunt.tracks.count()
+    return [
+        {
+            "number": track.number,
+            "track": str(track),
+            "detections": track.detections.count(),
+            "rescued": [str(each) for each in track.detections.filter(evidence__isnull=False)],
+            "error": track.error or None,
+            "distance_au": track.result and track.result["distance_au"],
+            "inclination_deg": track.result and track.result["inclination_deg"],
+            "matches": [
+                {
+                    "id": match["id"],
+                    "chance": chance_among(objects, match["chance_alone"]),
+                    "rejections": match["rejections"],
+                }
+                for match in track.matches
+            ],
+        }
+        for track in chosen
+    ]

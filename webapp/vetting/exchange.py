@@ -2,7 +2,7 @@
 
 import uuid
 from dataclasses import asdict
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest, JsonResponse
@@ -15,7 +15,7 @@ from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt, Label
 from skyglean.webapp.hunts.rankings import prediction, ranking_failure
-from skyglean.webapp.vetting.lineups import Ranked, SecondLook
+from skyglean.webapp.vetting.lineups import LINEUPS
 from skyglean.webapp.vetting.queue import deal
 
 MAX_STEP_LABELS = 200
@@ -44,7 +44,7 @@ class Wish(BaseModel):
     keep: Annotated[list[Row], Field(max_length=5000)]
     want: Annotated[int, Field(ge=0, le=2 * MAX_STEP_LABELS)]
     with_steps: bool = False
-    second_look: bool = False
+    lineup: Literal["ranked", "second-look", "disputes"] = "ranked"
 
 
 @require_POST
@@ -66,7 +66,7 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
     """Tell a tab what to show next, and how the hunt stands."""
     wish = _parse(Wish, request)
     ranking = hunt.latest_ranking()
-    lineup = SecondLook(hunt) if wish.second_look else Ranked(hunt, ranking)
+    lineup = LINEUPS[wish.lineup](hunt, user_of(request), ranking)
     dealt = deal(lineup, f"{request.user.pk}:{wish.tab}", keep=wish.keep, want=wish.want)
     ids = hunt.dataset.store.ids(offer.row for offer in dealt.offers)
     is_stale = ranking is None or ranking.revision < hunt.revision
@@ -77,7 +77,7 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
             "rank": offer.rank,
             "reason": offer.reason,
             "because": offer.because,
-            "predicted": prediction(ranking, offer.row),
+            "predicted": offer.because and prediction(ranking, offer.row),
             "ranking_number": ranking and ranking.number,
         }
         for offer, name in zip(dealt.offers, ids, strict=True)

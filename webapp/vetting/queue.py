@@ -36,8 +36,7 @@ def deal(lineup: Lineup, tab: str, *, keep: Sequence[int], want: int) -> Hand:
 
     unanswered = lineup.still_open([*keep, *elsewhere])
     kept = [row for row in dict.fromkeys(keep) if row in unanswered and row not in elsewhere]
-    taken = elsewhere | set(kept)
-    offers = list(islice((offer for offer in lineup.offers() if offer.row not in taken), want))
+    offers = list(islice(lineup.offers(elsewhere | set(kept), len(kept)), want))
 
     holding = {*kept, *(offer.row for offer in offers)}
     own = hunt.holds.filter(tab=tab)

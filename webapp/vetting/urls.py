@@ -8,8 +8,14 @@ in_hunt = [
     path(
         "second-look/",
         views.vetting_page,
-        {"template": "vetting/single.html", "second_look": True},
+        {"template": "vetting/single.html", "lineup": "second-look"},
         name="second-look",
+    ),
+    path(
+        "disputes/",
+        views.vetting_page,
+        {"template": "vetting/single.html", "lineup": "disputes"},
+        name="disputes",
     ),
     path("hand/", exchange.hand, name="hand"),
     path("steps/", exchange.step, name="step"),

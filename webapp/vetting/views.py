@@ -15,6 +15,8 @@ from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.cards import Card
 from skyglean.webapp.datasets.cuts import cuts_of
 from skyglean.webapp.datasets.forms import look_of
+from skyglean.webapp.explore.crossmatch import nearest_known
+from skyglean.webapp.explore.repeats import other_detections
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt, Label
@@ -29,10 +31,12 @@ SIMILAR = 8
 @never_cache
 @hunt_view
 def vetting_page(
-    request: HttpRequest, hunt: Hunt, template: str, second_look: bool = False
+    request: HttpRequest, hunt: Hunt, template: str, lineup: str = "ranked"
 ) -> HttpResponse:
+    if not hunt.dataset.can_vet:
+        return redirect("finds", hunt.pk)
     context = _page_context(request, hunt)
-    context["config"]["second_look"] = second_look
+    context["config"]["lineup"] = lineup
     return render(request, template, context)
 
 
@@ -45,8 +49,14 @@ def card(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
 @hunt_view
 def similar(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
     rows = _index(hunt.dataset.pool).nearest(row, SIMILAR)
-    shown = hunt_tiles(hunt, rows)
-    return render(request, "vetting/similar.html", {"hunt": hunt, "tiles": shown})
+    context = {
+        "hunt": hunt,
+        "tiles": hunt_tiles(hunt, rows),
+        "repeats": hunt_tiles(hunt, other_detections(hunt, row)[:SIMILAR]),
+    }
+    if hunt.dataset.known_catalogues.exists():
+        context["known"] = nearest_known(hunt.dataset).slice(row, 1).to_pylist()[0]
+    return render(request, "vetting/similar.html", context)
 
 
 @never_cache
@@ -59,8 +69,9 @@ def candidate(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
     context = {
         **_page_context(request, hunt),
         "card": Card(hunt.dataset, row, look_of(request)),
-        "verdict": hunt.verdicts.filter(row=row).first(),
+        "verdict": hunt.verdicts.filter(row=row).select_related("label").first(),
         "history": labels.history(hunt, row),
+        "comments": hunt.comments.filter(row=row).select_related("user").reverse(),
         "cuts": cuts_of(hunt.dataset, row),
         "is_rescued": row in rescued_rows(hunt),
         # Until it has a label, an implant must look like any other candidate.

@@ -1,0 +1,82 @@
+"""Where each candidate lies on the two maps, and the shade that a column gives it."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from django.conf import settings
+from numpy.typing import NDArray
+
+from skyglean.sky.errors import InputError
+from skyglean.sky.orbits.sphere import local_axes, to_direction
+from skyglean.sky.store.columns import is_number
+from skyglean.sky.store.dataset import Store
+from skyglean.sky.store.files import read_arrow
+from skyglean.webapp.datasets.models import Dataset
+
+MAPS = ("features", "sky")
+MAX_CLASSES = 8
+SAMPLE_ROWS = 20_000
+
+
+def layout_path(dataset: Dataset) -> Path:
+    return settings.HOME / "maps" / f"{dataset.pk}.arrow"
+
+
+def laid_out(dataset: Dataset) -> int:
+    """How many rows the map of features has."""
+    return len(read_arrow(layout_path(dataset))) if layout_path(dataset).exists() else 0
+
+
+def map_points(dataset: Dataset, name: str) -> NDArray[np.float32]:
+    """(row, 2), with y upward; NaN for a row that has no place."""
+    if name == "sky":
+        return _sky(dataset.store)
+    if not laid_out(dataset):
+        raise InputError("The map has not been laid out yet.")
+    table = read_arrow(layout_path(dataset))
+    return np.column_stack([table["x"], table["y"]])[: len(dataset.store)]
+
+
+@functools.lru_cache(maxsize=2)
+def _sky(store: Store) -> NDArray[np.float32]:
+    """Lambert's equal-area projection, in degrees with east to the left, which suits one field and
+    the whole sky alike. It is centred on the first shard, so that no later batch moves it."""
+    directions = to_direction(store.numbers("ra_deg"), store.numbers("dec_deg"))
+    middle = np.nansum(directions[: store.starts[1]], axis=0) + 1e-9
+    east, north, towards = local_axes(middle / np.linalg.norm(middle)) @ directions.T
+    scale = np.degrees(np.sqrt(2 / np.maximum(1 + towards, 1e-12)))
+    return np.column_stack([-east * scale, north * scale]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Shading:
+    """A shade for each row: 0 for no value, and otherwise the higher are drawn on top."""
+
+    shades: NDArray[np.uint8]
+    classes: list[str]  # The names of shades 1, 2 and so on; or none, for a scale from 1 to 255,
+    ticks: list[str]  # whose lowest, middle and highest values are these.
+
+
+def shading(column: pa.Array | pa.ChunkedArray) -> Shading:
+    if not is_number(column.type):
+        text = column.cast(pa.string())
+        counts = pc.value_counts(text.drop_null())
+        common = counts.take(
+            pc.sort_indices(counts.field("counts"), [("", "descending")])[:MAX_CLASSES]
+        )
+        names = common.field("values")
+        shades = np.asarray(pc.index_in(text, names).fill_null(-1)) + 1
+        return Shading(shades.astype(np.uint8), names.to_pylist(), [])
+
+    # By percentile, since astronomical columns have long tails.
+    values = np.asarray(column.cast(pa.float64(), safe=False))
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return Shading(np.zeros(len(values), np.uint8), [], [])
+    edges = np.quantile(known[:: len(known) // SAMPLE_ROWS + 1], np.linspace(0, 1, 255))
+    shades = np.where(np.isfinite(values), edges.searchsorted(values).clip(max=254) + 1, 0)
+    return Shading(shades.astype(np.uint8), [], [f"{edge:.3g}" for edge in edges[::127]])

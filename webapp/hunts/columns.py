@@ -1,0 +1,153 @@
+"""A dataset's columns as one hunt sees them: its own, and what the hunt knows of each row."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from skyglean.ml.rankers.base import FIND_SCORE
+from skyglean.sky.errors import InputError
+from skyglean.sky.store import columns as tables
+from skyglean.webapp.datasets.cuts import cut_mask, standing_cuts
+from skyglean.webapp.datasets.implants import implant_mask
+from skyglean.webapp.explore.crossmatch import nearest_known
+from skyglean.webapp.explore.repeats import sources
+from skyglean.webapp.hunts.models import Hunt, Label
+from skyglean.webapp.hunts.standing import accepted_mask, rescued_rows
+from skyglean.webapp.teams.comments import notes_by_row, tags_by_row
+
+Column = pa.Array | pa.ChunkedArray
+
+STATUSES = ("unseen", "archived", "skipped", "labelled", "accepted", "found")
+FEW_ROWS = 500
+_LEADING = ("id", "ra_deg", "dec_deg")
+
+
+class Columns:
+    """Each column has a value for every row, and is made only when it is asked for."""
+
+    def __init__(self, hunt: Hunt) -> None:
+        self.hunt, self.store = hunt, hunt.dataset.store
+        self._ours = self._makers()
+        # A column of the user's that shares a name with one of ours must not pass for it.
+        self._theirs = {
+            f"input_{field.name}" if field.name.lower() in self._ours else field.name: field
+            for field in self.store.catalogue.schema
+            if not pa.types.is_nested(field.type)
+        }
+        leading = [name for name in _LEADING if name in self._theirs]
+        self.names = list(dict.fromkeys([*leading, *self._ours, *self._theirs]))
+
+    def __getitem__(self, name: str) -> Column:
+        name = self.resolve(name)
+        return (
+            self._ours[name]()
+            if name in self._ours
+            else self.store.catalogue[self._theirs[name].name]
+        )
+
+    def resolve(self, typed: str) -> str:
+        """The column's own name, from that name in any letter case."""
+        folded = {name.casefold(): name for name in self.names}
+        if typed not in self.names and typed.casefold() not in folded:
+            raise InputError(
+                f"There is no column {typed}. Choose from {', '.join(self.names[:60])}."
+            )
+        return typed if typed in self.names else folded[typed.casefold()]
+
+    def table(self, rows: NDArray[np.int64], names: list[str] | None = None) -> pa.Table:
+        whole = {name: self[name] for name in names or self.names}
+        fields = [
+            self._theirs[name].with_name(name)
+            if name in self._theirs
+            else pa.field(name, column.type)
+            for name, column in whole.items()
+        ]
+        table = pa.table(list(whole.values()), schema=pa.schema(fields))
+        return tables.take(table, rows) if len(rows) <= FEW_ROWS else table.take(rows)
+
+    def label_scores(self) -> NDArray[np.float64]:
+        scores = np.full(len(self.store), np.nan)
+        scores[list(self._answers)] = [values["score"] for values in self._answers.values()]
+        return scores
+
+    def status_numbers(self) -> NDArray[np.uint8]:
+        """Each row's place in `STATUSES`."""
+        status = np.zeros(len(self.store), np.uint8)
+        verdicts, scores = self.hunt.verdicts, self.label_scores()
+        for name, rows in (
+            ("archived", cut_mask(self.hunt.dataset)),
+            ("accepted", accepted_mask(self.hunt)),
+            ("unseen", verdicts.restored().rows()),
+            ("skipped", verdicts.filter(kind=Label.Kind.SKIP).rows()),
+            ("labelled", scores > 0),
+            ("archived", scores == 0),
+            ("found", scores >= FIND_SCORE),
+        ):
+            status[rows] = STATUSES.index(name)
+        return status
+
+    def _makers(self) -> dict[str, Callable[[], Column]]:
+        hunt, dataset = self.hunt, self.hunt.dataset
+        makers: dict[str, Callable[[], Column]] = {
+            "label": lambda: self._of_answers("label__answer"),
+            "labelled_by": lambda: self._of_answers("label__action__user__username"),
+            "labelled_at": lambda: self._of_answers(
+                "label__action__created_at", "{:%Y-%m-%dT%H:%M:%SZ}"
+            ),
+            "status": lambda: pa.array(STATUSES).take(self.status_numbers()),
+        }
+        if ranking := hunt.latest_ranking():
+            later = pa.nulls(max(len(self.store) - ranking.pool_size, 0), pa.float32())
+            for name in ranking.scores.column_names:
+                scores = pa.chunked_array([*ranking.scores[name].chunks, later])[: len(self.store)]
+                makers[name] = lambda scores=scores: scores  # type: ignore[misc]
+        if hunt.comments.exists():
+            makers["tags"] = lambda: self._joined(tags_by_row(hunt.comments.all()), ", ")
+            makers["notes"] = lambda: self._joined(notes_by_row(hunt.comments.all()), " | ")
+        if hunt.verdicts.filter(is_disputed=True).exists():
+            makers["disputed"] = lambda: self._flags(hunt.verdicts.filter(is_disputed=True).rows())
+        if standing_cuts(dataset):
+            makers["cut_by"] = self._cut_by
+        if rescued := rescued_rows(hunt):
+            makers["outside_selection_function"] = lambda: self._flags(rescued)
+        if dataset.implant_lists.exists():
+            makers["implant"] = lambda: pa.array(implant_mask(dataset))
+        if dataset.known_catalogues.exists():
+            makers["known"] = lambda: nearest_known(dataset)["name"]
+            makers["known_arcsec"] = lambda: nearest_known(dataset)["separation_arcsec"]
+        if (groups := sources(hunt)) is not None:
+            makers["detections"] = lambda: pa.array(np.bincount(groups)[groups])
+        return makers
+
+    @cached_property
+    def _answers(self) -> dict[int, Any]:
+        fields = ("label__answer", "label__action__user__username", "label__action__created_at")
+        return {v["row"]: v for v in self.hunt.verdicts.answered().values("row", "score", *fields)}
+
+    def _of_answers(self, field: str, form: str = "{}") -> Column:
+        return self._sparse({row: form.format(v[field]) for row, v in self._answers.items()})
+
+    def _joined(self, lists: Mapping[int, list[str]], between: str) -> Column:
+        return self._sparse({row: between.join(texts) for row, texts in lists.items()})
+
+    def _sparse(self, texts: Mapping[int, str]) -> Column:
+        places = np.full(len(self.store), -1, np.int32)
+        places[list(texts)] = np.arange(len(texts))
+        return pa.array(list(texts.values()), pa.string()).take(pa.array(places, mask=places < 0))
+
+    def _flags(self, rows: list[int]) -> Column:
+        flags = np.zeros(len(self.store), bool)
+        flags[rows] = True
+        return pa.array(flags)
+
+    def _cut_by(self) -> Column:
+        cuts = standing_cuts(self.hunt.dataset)
+        places = np.full(len(self.store), -1, np.int32)
+        for number, cut in enumerate(cuts):
+            places[cut.table["row"].to_numpy()] = number
+        reasons = pa.array([f"{cut.get_kind_display()}: {cut.reason}" for cut in cuts], pa.string())
+        return reasons.take(pa.array(places, mask=places < 0))

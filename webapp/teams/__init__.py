@@ -1,0 +1,1 @@
+"""Working together: members, invitations, notes, tags and agreement."""

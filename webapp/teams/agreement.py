@@ -1,0 +1,47 @@
+"""How far the vetters agree, on the candidates that two of them saw blind."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+
+from skyglean.ml.rankers.base import FIND_SCORE
+from skyglean.webapp.hunts.models import Hunt, Label
+
+
+@dataclass(frozen=True)
+class Agreement:
+    pairs: int
+    agreed: int
+    kappa: float | None  # Cohen's: 1 is full agreement, and 0 is what chance would give.
+
+
+def agreement(hunt: Hunt) -> Agreement:
+    """Compare each blind second opinion with the answer that stood before it."""
+    standing = hunt.standing_labels().filter(kind=Label.Kind.ANSWER)
+    seconds = standing.filter(reason=Label.OVERLAP).values("row")
+    before: dict[int, str] = {}
+    pairs = []
+    for label in standing.filter(row__in=seconds).order_by("pk"):
+        side = hunt.answer_named(label.answer).side
+        if label.reason == Label.OVERLAP and label.row in before:
+            pairs.append((before[label.row], side))
+        before[label.row] = side
+
+    agreed = sum(first == second for first, second in pairs)
+    firsts, others = (Counter(pair[place] for pair in pairs) for place in (0, 1))
+    by_chance = sum(firsts[side] * others[side] for side in firsts) / max(len(pairs), 1)
+    kappa = (agreed - by_chance) / (len(pairs) - by_chance) if by_chance < len(pairs) else None
+    return Agreement(len(pairs), agreed, kappa)
+
+
+def contributions(hunt: Hunt) -> list[tuple[str, int, int]]:
+    """Each person's name, the candidates that they answered, and those that they called finds."""
+    own = (
+        hunt.standing_labels().filter(kind=Label.Kind.ANSWER).values_list("action__user__username")
+    )
+    counted = own.annotate(
+        seen=Count("row", distinct=True),
+        finds=Count("row", Q(score__gte=FIND_SCORE), distinct=True),
+    )
+    return list(counted.order_by("-seen"))

@@ -1,0 +1,33 @@
+"""Lay out a dataset's map, or add a later batch to it without moving what is there."""
+
+import numpy as np
+import pyarrow as pa
+from django.urls import reverse
+
+from skyglean.ml import layout
+from skyglean.sky.store.files import read_arrow, write_arrow
+from skyglean.webapp.explore.maps import layout_path
+from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.jobs.models import Job
+from skyglean.workers.runner import Progress
+
+
+def lay_out_map(job: Job, progress: Progress) -> str:
+    hunt = Hunt.objects.get(pk=job.arguments["hunt"])
+    features, path = hunt.dataset.pool.joined, layout_path(hunt.dataset)
+    done = progress.stage("Laying out the map")
+    if path.exists():
+        earlier = read_arrow(path)
+        known = np.column_stack([earlier["x"], earlier["y"]])
+        landmarks = np.flatnonzero(earlier["is_landmark"])
+        anchors = known[landmarks]
+    else:
+        known, landmarks = np.empty((0, 2), np.float32), layout.landmark_rows(len(features))
+        anchors = layout.lay_out(features[landmarks])
+
+    fresh = layout.place_by_neighbours(features[len(known) :], features[landmarks], anchors, done)
+    places = np.concatenate([known, fresh])
+    places[landmarks] = anchors
+    is_landmark = np.isin(np.arange(len(places)), landmarks)
+    write_arrow(pa.table({"x": places[:, 0], "y": places[:, 1], "is_landmark": is_landmark}), path)
+    return reverse("map", args=[hunt.pk])
