@@ -1,5 +1,6 @@
 """Forecast the finds in the next hundred ranked views."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,8 +38,10 @@ def next_hundred(is_find: Sequence[bool]) -> Forecast | None:
     recent = special.betaincinv(weights @ outcomes + 0.5, weights @ ~outcomes + 0.5, LEVELS)
     mean_change = LASTING_SHARE + FINDS_TO_LEARN / (finds + FINDS_TO_LEARN)
     change = special.gammaincinv(CHANGE_SHAPE, LEVELS) * mean_change / CHANGE_SHAPE
-    chances = 1 - np.power.outer(1 - recent, change).reshape(-1, 1)
+    chances = 1 - np.power.outer(1 - recent, change)
 
-    at_most = special.bdtr(np.arange(VIEWS + 1), VIEWS, chances).mean(0)
-    low, value, high = np.searchsorted(at_most, [0.025, 0.5, 0.975]).tolist()
+    def at_most(count: int) -> float:
+        return special.bdtr(count, VIEWS, chances).mean()
+
+    low, value, high = (bisect(range(VIEWS), level, key=at_most) for level in (0.025, 0.5, 0.975))
     return Forecast(value, low, high)

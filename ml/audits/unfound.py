@@ -2,8 +2,8 @@
 
 Whatever is unfound now, or was found after an audit was drawn, was there for that audit to hit.
 Its chance of a hit is that number times the share of those finds that each row of its stratum
-holds. The shares come from a family of curves that fall with rank. docs/audits.md gives the
-reasons, and says what happens when no curve of the family is right.
+holds. The shares come from a family of smooth curves in rank. docs/audits.md gives the reasons,
+and says what happens when no curve of the family is right.
 """
 
 import math
@@ -17,6 +17,7 @@ from skyglean.ml.audits.sampling import TOP_STRATUM_ROWS, Draw
 
 HIDDEN_SHARES = np.array([0, 0.25])  # Of all finds, those that the ranker does nothing to lift,
 HIDDEN_PRIOR = np.array([0.8, 0.2])  # and how likely each share is.
+WORST_LOG_ODDS = -1  # Below chance, or a useless ranker would always be taken for a better one.
 LOG_ODDS_STEP = 0.5
 FINDS_TO_LEARN = 3  # With about so many, a ranker has half the skill that it will reach.
 TRUSTED_HITS = 40  # The curves are rough, so no number of hits carries more weight than this.
@@ -58,7 +59,7 @@ def _posterior(
         [(each.rows_above, each.stratum_size, each.eligible, each.finds) for each in draws]
     )
     skill = (found + 1) / (found + 1 + FINDS_TO_LEARN)
-    log_odds = np.arange(0, np.log1p(rows.max() / TOP_STRATUM_ROWS), LOG_ODDS_STEP)
+    log_odds = np.arange(WORST_LOG_ODDS, np.log1p(rows.max() / TOP_STRATUM_ROWS), LOG_ODDS_STEP)
     odds = np.exp(np.outer(log_odds, skill))
     row_share = (_gain((above + size) / rows, odds) - _gain(above / rows, odds)) / size
 
