@@ -6,6 +6,7 @@ This module loads no extractor until one is asked for, so the web process can li
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,10 +20,17 @@ DEFAULT_BACKBONE = "convnext_atto.d2_in1k"
 
 EXTRACTORS = {
     "backbone": "skyglean.ml.features.backbone:Backbone",
+    "close_up": "skyglean.ml.features.backbone:CloseUp",
     "morphology": "skyglean.ml.features.morphology:Morphology",
+    "isophotes": "skyglean.ml.features.isophotes:Isophotes",
+    "byol": "skyglean.ml.features.byol:Byol",
     "table": "skyglean.ml.features.table:Columns",
+    "table_ranks": "skyglean.ml.features.table:RankedColumns",
+    "table_asinh": "skyglean.ml.features.table:CompressedColumns",
     "light_curve": "skyglean.ml.features.light_curve:LightCurveShape",
 }
+TABLE_SETS = ("table", "table_ranks", "table_asinh")
+STAMP_SETS = ("backbone", "close_up", "morphology", "isophotes", "byol")
 
 
 class WeightsUnavailableError(InputError):
@@ -35,8 +43,8 @@ class Extractor(ABC):
     standardise: ClassVar[bool] = False  # Whether the outputs are in units that do not compare.
     variance_kept: ClassVar[float] = 0.95
 
-    def load(self) -> Self:
-        """Fetch whatever the extractor needs, such as weights."""
+    def load(self, folder: Path) -> Self:
+        """Fetch whatever the extractor needs. What it learned from the dataset is in `folder`."""
         return self
 
     @abstractmethod
@@ -44,5 +52,5 @@ class Extractor(ABC):
         """Features of shape (candidate, feature), with NaN for any that cannot be measured."""
 
 
-def make_extractor(name: str, settings: dict[str, Any]) -> Extractor:
-    return pkgutil.resolve_name(EXTRACTORS[name])(**settings).load()
+def make_extractor(name: str, settings: dict[str, Any], folder: Path = Path()) -> Extractor:
+    return pkgutil.resolve_name(EXTRACTORS[name])(**settings).load(folder)

@@ -35,7 +35,7 @@ class Backbone(Extractor):
     def __init__(self, *, model: str = DEFAULT_BACKBONE) -> None:
         self.model = model
 
-    def load(self) -> Self:
+    def load(self, folder: Path) -> Self:
         source = f"local-dir:{self.model}" if Path(self.model).is_dir() else self.model
         # The default's last stage is given over to ImageNet's animals and furniture. A network
         # that somebody chose may have learned the sky, so it is run to its end.
@@ -87,3 +87,10 @@ class Backbone(Extractor):
         stages = self._network(inputs.contiguous(memory_format=torch.channels_last))
         pixel_axes = get_spatial_dim(getattr(self._network, "output_fmt", "NCHW"))
         return torch.cat([stage.mean(pixel_axes) for stage in stages], dim=1)
+
+
+class CloseUp(Backbone):
+    """The scaled view alone, in which a small source's shape is not drowned by empty sky."""
+
+    def _views(self, planes: torch.Tensor, pose: Pose) -> list[torch.Tensor]:
+        return [close_up(planes, pose, self._close_up_size)]

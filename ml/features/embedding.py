@@ -1,16 +1,19 @@
 """Compute a feature set for a batch in the store, a shard at a time."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from skyglean.ml.features import Extractor, make_extractor
+from skyglean.ml.features import STAMP_SETS, Extractor, make_extractor
 from skyglean.ml.features.projection import Projection
+from skyglean.sky.errors import InputError
+from skyglean.sky.stamps import Stamp
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import FORMAT_VERSION, check_version, replacing
 
@@ -23,6 +26,7 @@ ROWS_PER_STEP = 20_000
 class Space:
     """All that is needed to place any candidate among a dataset's features."""
 
+    folder: Path  # That of the first batch.
     name: str
     settings: dict[str, Any]
     projection: Projection
@@ -32,10 +36,13 @@ class Space:
         with np.load(folder / f"{name}.npz") as arrays:
             check_version(int(arrays["version"]), folder)
             projection = Projection(arrays["centre"], arrays["matrix"])
-            return cls(name, json.loads(str(arrays["settings"])), projection)
+            return cls(folder, name, json.loads(str(arrays["settings"])), projection)
 
-    def save(self, folder: Path) -> None:
-        with replacing(folder / f"{self.name}.npz") as stream:
+    def extractor(self) -> Extractor:
+        return make_extractor(self.name, self.settings, self.folder)
+
+    def save(self) -> None:
+        with replacing(self.folder / f"{self.name}.npz") as stream:
             np.savez(
                 stream,
                 version=FORMAT_VERSION,
@@ -49,17 +56,17 @@ def embed_first(
     batch: Store, name: str, settings: dict[str, Any], progress: Callable[[float], None]
 ) -> None:
     """Fit a new space to a sample of the batch, then embed all of the batch in it."""
-    extractor = make_extractor(name, settings)
+    folder = batch.folders[0]
+    extractor = make_extractor(name, settings, folder)
     sample = np.sort(np.random.default_rng(0).permutation(len(batch))[:SAMPLE_ROWS])
     share = 1.0 if len(sample) == len(batch) else len(sample) / (len(sample) + len(batch))
 
-    folder = batch.folders[0]
     if not (folder / f"{name}.npz").exists():
         raw = _extract(extractor, batch, sample, lambda done: progress(share * done))
         projection = Projection.fit(
             raw, standardise=extractor.standardise, variance_kept=extractor.variance_kept
         )
-        Space(name, settings, projection).save(folder)
+        Space(folder, name, settings, projection).save()
         if len(sample) == len(batch):
             parts = np.split(projection(raw), batch.starts[1:-1])
             for shard, features in zip(batch.shards, parts, strict=True):
@@ -71,7 +78,19 @@ def embed_first(
 
 def embed_more(batch: Store, space: Space, progress: Callable[[float], None]) -> None:
     """Embed a later batch in the space that the first one set."""
-    _embed(make_extractor(space.name, space.settings), batch, space, progress)
+    _embed(space.extractor(), batch, space, progress)
+
+
+def embed_examples(
+    store: Store, names: Iterable[str], stamps: Sequence[Stamp]
+) -> dict[str, NDArray[np.float32]]:
+    """Place stamps from elsewhere in those of the named sets that are made from pixels."""
+    spaces = [Space.load(store.folders[0], name) for name in names if name in STAMP_SETS]
+    if not spaces:
+        raise InputError("This dataset is not ranked on stamps, so example stamps cannot guide it.")
+    return {
+        space.name: space.projection(space.extractor()(pa.table({}), stamps)) for space in spaces
+    }
 
 
 def _embed(

@@ -1,11 +1,13 @@
 """The user's own features: numeric columns of the catalogue."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from scipy import special
 
 from skyglean.ml.features import Extractor
 from skyglean.sky.errors import InputError
@@ -17,6 +19,7 @@ from skyglean.sky.store.columns import is_number
 _NOT_FEATURES = re.compile(
     r"ra_deg|dec_deg|mjd_utc|zero_point|unnamed: .*|index|(human_)?label|class|score|", re.I
 )
+_LEVELS = special.ndtr(np.linspace(-3.5, 3.5, 57))  # Even steps in a normal score.
 
 
 def feature_columns(schema: pa.Schema) -> list[str]:
@@ -42,3 +45,49 @@ class Columns(Extractor):
             )
         values = [catalogue[name].cast(pa.float64(), safe=False) for name in self.columns]
         return np.column_stack([column.to_numpy() for column in values])
+
+
+def column_quantiles(catalogue: pa.Table, columns: Sequence[str]) -> list[list[float]]:
+    """The distribution of each column, which the sets below keep for later batches."""
+    finite = [values[np.isfinite(values)] for values in Columns(columns=columns)(catalogue, []).T]
+    return [np.quantile(values if len(values) else [0], _LEVELS).tolist() for values in finite]
+
+
+class _ReshapedColumns(Columns):
+    """Heavy tails squeeze most rows into a corner, and these sets spread them out again."""
+
+    def __init__(self, *, columns: Sequence[str], quantiles: Sequence[Sequence[float]]) -> None:
+        super().__init__(columns=columns)
+        self.quantiles = quantiles
+
+    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
+        pairs = zip(super().__call__(catalogue, stamps).T, np.array(self.quantiles), strict=True)
+        return np.column_stack([self._reshape(values, quantiles) for values, quantiles in pairs])
+
+    @abstractmethod
+    def _reshape(
+        self, values: NDArray[np.floating], quantiles: NDArray[np.floating]
+    ) -> NDArray[np.floating]: ...
+
+
+class RankedColumns(_ReshapedColumns):
+    """Each value's rank in its column, as a normal score. Ties share their middle rank."""
+
+    def _reshape(
+        self, values: NDArray[np.floating], quantiles: NDArray[np.floating]
+    ) -> NDArray[np.floating]:
+        distinct, ties = np.unique(quantiles, return_inverse=True)
+        scores = np.bincount(ties, special.ndtri(_LEVELS)) / np.bincount(ties)
+        return np.interp(values, distinct, scores)
+
+
+class CompressedColumns(_ReshapedColumns):
+    """asinh((x − median) / interquartile range): linear in the bulk, logarithmic in the tails."""
+
+    standardise = False
+
+    def _reshape(
+        self, values: NDArray[np.floating], quantiles: NDArray[np.floating]
+    ) -> NDArray[np.floating]:
+        lower, median, upper = np.interp([0.25, 0.5, 0.75], _LEVELS, quantiles)
+        return np.arcsinh((values - median) / (upper - lower or quantiles.std() or 1))

@@ -14,16 +14,23 @@ from skyglean.sky.errors import InputError
 class Entry:
     path: str
     summary: str
+    needs_stamps: bool = False
 
 
 RANKERS = {
+    "auto": Entry("auto:Auto", "learns which features matter, and needs no tuning"),
     "gp": Entry("gaussian_process:Recommender", "Gaussian-process recommender, as in Protégé"),
     "neighbour": Entry(
         "neighbour:NeighbourScore", "isolation forest and neighbour score, as in Astronomaly"
     ),
+    "fixmatch": Entry(
+        "fixmatch:FixMatch",
+        "tunes a network on your labels, as in AnomalyMatch; slow",
+        needs_stamps=True,
+    ),
     "random": Entry("chance:Chance", "random order, as a control"),
 }
-DEFAULT_RANKER = "gp"
+DEFAULT_RANKER = "auto"
 
 
 def make_ranker(name: str, *, random_state: int = 0) -> Ranker:

@@ -1,14 +1,16 @@
 """The contract that every ranker keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from skyglean.sky.stamps import Stamp
 
 TOP_SCORE = 5.0
 FIND_SCORE = 4.0
@@ -31,6 +33,7 @@ class Pool:
     """Every candidate's features, as (row, component) arrays by the name of the set."""
 
     sets: Mapping[str, NDArray[np.float32]]
+    stamp: Callable[[int], Stamp | None] | None = None  # By row, for rankers that read pixels.
 
     def __len__(self) -> int:
         return len(self.first)
@@ -49,10 +52,15 @@ class Pool:
 
 @dataclass(frozen=True)
 class Labels:
-    """The labelled rows of a pool, oldest first, with their scores from 0 to `TOP_SCORE`."""
+    """The labelled rows of a pool, oldest first, with their scores from 0 to `TOP_SCORE`.
+
+    `examples` are finds from outside the pool, as (example, component) arrays by the name of the
+    set. They may lack some sets, and not every ranker reads them.
+    """
 
     rows: NDArray[np.int64]
     scores: NDArray[np.float64]
+    examples: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -1,0 +1,165 @@
+"""The default ranker: cover the space until the first find, then follow the finds."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skyglean.ml.rankers.base import (
+    FIND_SCORE,
+    TOP_SCORE,
+    Labels,
+    Pool,
+    Ranker,
+    Ranking,
+    Reason,
+    best,
+)
+from skyglean.ml.rankers.belief import NOISE, Belief, Points
+from skyglean.ml.rankers.likeness import ODD, Likeness
+
+CHUNK_ROWS = 1024
+MAX_LABELS = 600
+HEAD = 48  # Leaders that are chosen with regard to each other: two screens of the grid.
+SHORTLIST = 250  # Rows of each sort that the head is chosen from.
+OPTIMISM = 0.5  # Standard deviations added to the expected label.
+JITTER = 0.01  # Breaks near ties, so that two hunts do not open alike.
+TWINS = 0.995  # The nearness above which one answer will do for both.
+SCOUT_EVERY = 10
+SCOUT_CEILING = 0.25  # A scout gains nothing by being more promising than this,
+SCOUT_OPTIMISM = 2.0  # and much by being unknown.
+
+
+class Auto(Ranker):
+    """An upper confidence bound on a `Belief`, with the head of the list kept varied."""
+
+    def fit(self, pool: Pool) -> Self:
+        random = np.random.default_rng(self.random_state)
+        self._names = list(pool.sets)
+        self._likenesses = [Likeness(features, random) for features in pool.sets.values()]
+        self._pool = self._points(list(pool.sets.values()))
+        self._jitter = JITTER * random.standard_normal(len(pool), np.float32)
+        self._lottery = random.random(len(pool), np.float32)
+        return self
+
+    def rank(self, labels: Labels, available: NDArray[np.bool_], count: int) -> Ranking:
+        known, targets = self._evidence(labels)
+        belief = Belief(self._likenesses, known, targets)
+        mean, variance = np.empty((2, len(self._pool)), np.float32)
+        for chunk in _chunks(len(self._pool)):
+            forecast = belief.forecast(self._pool[chunk])
+            mean[chunk], variance[chunk] = forecast.mean, forecast.variance
+        scores = _promise(mean, variance) + self._jitter
+
+        has_find = bool((targets >= FIND_SCORE / TOP_SCORE).any())
+        if has_find:
+            novelty = np.minimum(mean, SCOUT_CEILING) + SCOUT_OPTIMISM * np.sqrt(variance)
+            # Counted from the first label, the turns come round however often the list is remade.
+            is_scout = (len(labels) + np.arange(1, HEAD + 1)) % SCOUT_EVERY == 0
+            picks = self._follow(belief, scores, novelty, available, is_scout[:count])
+        else:
+            picks = self._cover(belief, scores, available, min(count, HEAD))
+        head = np.fromiter(picks, np.int64)
+        others = available.copy()
+        others[head] = False
+        leaders = np.concatenate([head, best(scores, others, count - len(head))])
+
+        reasons = self._reasons(leaders, mean[leaders], has_find)
+        if has_find:
+            for place in np.flatnonzero(is_scout[: len(head)]):
+                reasons[place] = Reason.UNCERTAIN
+        spread = np.sqrt(variance + NOISE)
+        return Ranking(leaders, reasons, scores, TOP_SCORE * mean, TOP_SCORE * spread)
+
+    def _points(self, sets: list[NDArray[np.float32]]) -> Points:
+        oddness = np.empty((len(sets[0]), len(sets)), np.float32)
+        for column, (likeness, features) in enumerate(zip(self._likenesses, sets, strict=True)):
+            for chunk in _chunks(len(features)):
+                oddness[chunk, column] = likeness.oddness(features[chunk])
+        return Points(sets, oddness)
+
+    def _evidence(self, labels: Labels) -> tuple[Points, NDArray[np.float64]]:
+        kept = _most_telling(labels.scores, self._lottery[labels.rows])
+        known, targets = self._pool[labels.rows[kept]], labels.scores[kept] / TOP_SCORE
+        given = {n: labels.examples[n][:MAX_LABELS] for n in self._names if n in labels.examples}
+        if not given:
+            return known, targets
+        count = max(map(len, given.values()))
+        sets = [
+            given.get(name, np.full((count, features.shape[1]), np.nan, np.float32))
+            for name, features in zip(self._names, self._pool.sets, strict=True)
+        ]
+        return known + self._points(sets), np.concatenate([targets, np.ones(count)])
+
+    def _cover(
+        self, belief: Belief, scores: NDArray[np.float32], available: NDArray[np.bool_], count: int
+    ) -> Iterator[int]:
+        """Choose each row as if those before it had already turned out to be dull."""
+        rows = _shortlist(available, scores, self._lottery)
+        points, bonus = self._pool[rows], self._jitter[rows]
+        forecast = belief.forecast(points)
+        mean, explained = forecast.mean, forecast.explained
+        covariance = belief.prior_covariance(points, points) - explained.T @ explained
+        for _ in range(min(count, len(rows))):
+            pick = np.argmax(_promise(mean, covariance.diagonal().clip(min=0)) + bonus)
+            yield rows[pick]
+            bonus[pick] = -np.inf
+            gain = covariance[pick] / (max(covariance[pick, pick], 0) + NOISE)
+            mean = mean - gain * max(mean[pick], 0)
+            covariance -= np.outer(gain, covariance[pick])
+
+    def _follow(
+        self,
+        belief: Belief,
+        scores: NDArray[np.float32],
+        novelty: NDArray[np.float32],
+        available: NDArray[np.bool_],
+        is_scout: NDArray[np.bool_],
+    ) -> Iterator[int]:
+        """Take the best rows but not their twins, and on a scout's turn the most novel."""
+        rows = _shortlist(available, scores, novelty)
+        are_twins = belief.nearness(self._pool[rows]) > TWINS
+        is_open = np.ones(len(rows), bool)
+        for scouting in is_scout:
+            if not is_open.any():
+                return
+            pick = np.argmax(np.where(is_open, (novelty if scouting else scores)[rows], -np.inf))
+            yield rows[pick]
+            is_open &= ~are_twins[pick]
+            is_open[pick] = False
+
+    def _reasons(
+        self, leaders: NDArray[np.int64], mean: NDArray[np.float32], has_find: bool
+    ) -> list[Reason]:
+        points = self._pool[leaders]
+        is_liked = has_find & (mean > points.prior_mean + 0.1)
+        is_odd = points.oddness.mean(axis=1) > ODD
+        otherwise = Reason.BEST_GUESS if has_find else Reason.COVERAGE
+        return [
+            Reason.LIKE_FINDS if liked else Reason.OUTLIER if odd else otherwise
+            for liked, odd in zip(is_liked, is_odd, strict=True)
+        ]
+
+
+def _promise(mean: NDArray[np.float32], variance: NDArray[np.float32]) -> NDArray[np.float32]:
+    return mean + OPTIMISM * np.sqrt(variance)
+
+
+def _shortlist(available: NDArray[np.bool_], *merits: NDArray[np.float32]) -> NDArray[np.int64]:
+    return np.unique(np.concatenate([best(merit, available, SHORTLIST) for merit in merits]))
+
+
+def _most_telling(scores: NDArray[np.float64], lottery: NDArray[np.float32]) -> NDArray[np.int64]:
+    """The cost is cubic in the labels, so keep a third each of best, latest and any others.
+
+    The latest are the ranker's own recent mistakes, which it would otherwise go on making.
+    """
+    priority = lottery.copy()
+    priority[np.lexsort([lottery, scores])[-MAX_LABELS // 3 :]] = 1
+    priority[-MAX_LABELS // 3 :] = 1
+    return np.sort(np.argsort(-priority)[:MAX_LABELS])
+
+
+def _chunks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + CHUNK_ROWS) for start in range(0, rows, CHUNK_ROWS))
