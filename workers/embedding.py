@@ -36,7 +36,7 @@ def embed_new_dataset(
 ) -> None:
     """Set the dataset's `feature_sets`, and its `notice` if they are not the usual ones."""
     was_chosen = bool(order.features or order.backbone)
-    for name in dict.fromkeys(order.features or _usual_sets(batch)):
+    for name in dict.fromkeys(order.features or usual_sets(batch)):
         if dataset.notice == NO_WEIGHTS and name in PRETRAINED_SETS:
             continue
         recipe = _prepare(name, batch, order.backbone, progress)
@@ -89,7 +89,7 @@ def dataset_lock(name: str) -> FileLock:
     return FileLock(settings.HOME / "locks" / f"import-{digest}.lock")
 
 
-def _usual_sets(batch: Store) -> list[str]:
+def usual_sets(batch: Store) -> list[str]:
     if batch.channels:
         return ["backbone", "close_up", "morphology", "isophotes"]
     has_curves = "light_curve" in batch.catalogue.column_names

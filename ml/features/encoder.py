@@ -51,8 +51,8 @@ def augment(images: torch.Tensor, strength: float, random: torch.Generator) -> t
 @torch.no_grad()
 def follow(average: nn.Module, network: nn.Module, rate: float) -> None:
     """Move a moving average of the weights `rate` of the way to the network's."""
-    for slow, fast in zip(
-        average.state_dict().values(), network.state_dict().values(), strict=True
-    ):
-        if slow.is_floating_point():
-            slow.lerp_(fast, rate)
+    for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
+        slow.lerp_(fast, rate)
+    # Batch statistics are moving averages already.
+    for stale, fresh in zip(average.buffers(), network.buffers(), strict=True):
+        stale.copy_(fresh)

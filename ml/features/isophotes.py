@@ -42,14 +42,14 @@ def _describe(grey: NDArray[np.float32]) -> list[float]:
     height = max(light[peak], 1e-6)
     floor = min(2.7 * (sky - dark), 0.3 * height)
 
-    features = []
+    features, summit = [], complex(_PLACES[peak])
     for level in LEVELS:
         excess = light - floor - level * (height - floor)
         excess[peak] = max(excess[peak], 1e-9)
         islands, count = ndimage.label(excess > 0, np.ones((3, 3)))
         everything = np.sqrt(excess.clip(min=0))  # The root gives faint tails a say.
         own = everything * (islands == islands[peak])
-        features += _shape(own, 1, _PLACES[peak]) + _shape(everything, _WINDOW, _PLACES[peak])
+        features += _shape(own, 1, summit) + _shape(everything, _WINDOW, summit)
         features += [np.count_nonzero(own) / np.count_nonzero(everything), np.log(count)]
     return features
 

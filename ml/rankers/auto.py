@@ -93,7 +93,7 @@ class Auto(Ranker):
         return known + self._points(sets), np.concatenate([targets, np.ones(count)])
 
     def _cover(
-        self, belief: Belief, scores: NDArray[np.float32], available: NDArray[np.bool_], count: int
+        self, belief: Belief, scores: NDArray[np.floating], available: NDArray[np.bool_], count: int
     ) -> Iterator[int]:
         """Choose each row as if those before it had already turned out to be dull."""
         rows = _shortlist(available, scores, self._lottery)
@@ -112,8 +112,8 @@ class Auto(Ranker):
     def _follow(
         self,
         belief: Belief,
-        scores: NDArray[np.float32],
-        novelty: NDArray[np.float32],
+        scores: NDArray[np.floating],
+        novelty: NDArray[np.floating],
         available: NDArray[np.bool_],
         is_scout: NDArray[np.bool_],
     ) -> Iterator[int]:
@@ -142,11 +142,11 @@ class Auto(Ranker):
         ]
 
 
-def _promise(mean: NDArray[np.float32], variance: NDArray[np.float32]) -> NDArray[np.float32]:
+def _promise(mean: NDArray[np.float32], variance: NDArray[np.float32]) -> NDArray[np.floating]:
     return mean + OPTIMISM * np.sqrt(variance)
 
 
-def _shortlist(available: NDArray[np.bool_], *merits: NDArray[np.float32]) -> NDArray[np.int64]:
+def _shortlist(available: NDArray[np.bool_], *merits: NDArray[np.floating]) -> NDArray[np.int64]:
     return np.unique(np.concatenate([best(merit, available, SHORTLIST) for merit in merits]))
 
 
@@ -156,7 +156,7 @@ def _most_telling(scores: NDArray[np.float64], lottery: NDArray[np.float32]) -> 
     The latest are the ranker's own recent mistakes, which it would otherwise go on making.
     """
     priority = lottery.copy()
-    priority[np.lexsort([lottery, scores])[-MAX_LABELS // 3 :]] = 1
+    priority[np.lexsort(np.stack([lottery, scores]))[-MAX_LABELS // 3 :]] = 1
     priority[-MAX_LABELS // 3 :] = 1
     return np.sort(np.argsort(-priority)[:MAX_LABELS])
 

@@ -55,7 +55,7 @@ class FixMatch(Ranker):
     def _train(self, finds: NDArray[np.int64], dull: NDArray[np.int64]) -> "Classifier":
         """Returns the moving average of the weights."""
         draw = np.random.default_rng(self.random_state).choice
-        groups = [(finds, PER_CLASS), (dull, PER_CLASS), (len(self._pool), UNLABELLED)]
+        groups = [(finds, PER_CLASS), (dull, PER_CLASS), (np.arange(len(self._pool)), UNLABELLED)]
         schedule = np.hstack([draw(rows, (STEPS, size)) for rows, size in groups])
         rows, places = np.unique(schedule, return_inverse=True)
         images, features = self._read(rows)

@@ -6,8 +6,15 @@ import pytest
 from skyglean.ml.rankers import RANKERS, make_ranker
 from skyglean.ml.rankers.base import Labels, Pool
 from skyglean.ml.replay import replay
+from skyglean.sky.stamps import GREY, Stamp
 
 pytestmark = pytest.mark.parametrize("name", RANKERS)
+
+
+def pool_of(features):
+    """Its stamps are alike, so that only the features tell."""
+    stamp = Stamp(np.zeros((1, 4, 4), np.uint8), GREY)
+    return Pool({"table": features.astype(np.float32)}, lambda row: stamp)
 
 
 @pytest.fixture
@@ -16,7 +23,7 @@ def clusters():
     random = np.random.default_rng(0)
     centres = np.repeat([[0, 0, 0], [0, 9, 0], [4, 0, 3]], [360, 20, 20], axis=0)
     features = (centres + random.normal(size=(400, 3)) * 0.6) / 2.7
-    return Pool({"table": features.astype(np.float32)}), np.repeat([0.0, 5.0], [380, 20])
+    return pool_of(features), np.repeat([0.0, 5.0], [380, 20])
 
 
 def labels_for(rows, truth):
@@ -48,7 +55,7 @@ def test_ranking_depends_only_on_the_seed_and_labels(name, clusters):
 
 
 def test_identical_candidates_are_ranked_to_the_last(name):
-    pool = Pool({"table": np.zeros((14, 1), np.float32)})
+    pool = pool_of(np.zeros((14, 1)))
     found = replay(make_ranker(name).fit(pool), np.repeat([0.0, 5.0], 7), views=99, batch=4)
     assert (len(found), found[-1]) == (14, 7)
 

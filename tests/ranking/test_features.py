@@ -24,12 +24,12 @@ def saved_network(folder, name):
     return {"model": str(folder)}
 
 
-@pytest.fixture(scope="module", params=["morphology", "backbone"])
+@pytest.fixture(scope="module", params=["morphology", "isophotes", "backbone", "close_up"])
 def extractor(request, tmp_path_factory):
     """The backbone has random weights and comes from a local folder, so no download is needed."""
-    if request.param == "morphology":
-        return make_extractor("morphology", {})
-    return make_extractor("backbone", saved_network(tmp_path_factory.mktemp("net"), "resnet10t"))
+    if request.param in ("morphology", "isophotes"):
+        return make_extractor(request.param, {})
+    return make_extractor(request.param, saved_network(tmp_path_factory.mktemp("net"), "resnet10t"))
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +48,7 @@ def test_features_are_indifferent_to(extractor, stamps, change):
     assert np.abs(changed - original).max() < 0.02 * np.abs(original[0] - original[1]).max()
 
 
+@pytest.mark.parametrize("extractor", ["morphology", "backbone"], indirect=True)
 def test_features_keep_colour(extractor, stamps):
     first, second = stamps[:2]
     original, swapped, other = extractor(
@@ -64,9 +65,23 @@ def test_any_stamp_gets_finite_features(extractor):
         Stamp(np.zeros((1, 1, 1), "u1"), GREY),
         Stamp(np.where(noise > 1, np.inf, noise * 1e30).astype("f4"), tuple("ugriz")),
         Stamp(noise[:3, :4], TRIPLET),
+        Stamp(np.where(noise[:3] > 1, np.finfo("f4").min, noise[:3]), TRIPLET),
         Stamp(noise[:3], ("coadd_mean", "epoch_1", "epoch_2")),
     ]
     assert np.isfinite(extractor(None, odd)).all()
+
+
+def test_isophotes_set_a_bent_source_apart_from_straight_ones_of_any_direction():
+    y, x = np.indices((96, 96)) - 47.5
+
+    def source(angle, bend):
+        along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+        light = np.exp(-((along / 20) ** 2) - ((across - bend * along**2) / 4) ** 2)
+        return Stamp(light[None].astype("f4"), ("r",))
+
+    sources = [source(0.2, 0), source(1.0, 0), source(0.2, 0.02)]
+    straight, turned, bent = make_extractor("isophotes", {})(None, sources)
+    assert np.linalg.norm(bent - straight) > 4 * np.linalg.norm(turned - straight)
 
 
 @pytest.mark.parametrize("name", ["test_vit", "test_efficientnet"])
