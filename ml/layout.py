@@ -1,7 +1,5 @@
 """Lay a feature space out on a plane."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.manifold import TSNE
@@ -9,7 +7,6 @@ from sklearn.neighbors import NearestNeighbors
 
 LANDMARKS = 4000  # t-SNE places this many, and the rest are placed by their neighbours among them.
 NEIGHBOURS = 4
-CHUNK_ROWS = 50_000
 
 
 def landmark_rows(size: int) -> NDArray[np.int64]:
@@ -27,23 +24,20 @@ def lay_out(landmarks: NDArray[np.float32]) -> NDArray[np.float32]:
     return places / (np.abs(places).max() or 1)
 
 
-def place_by_neighbours(
-    features: NDArray[np.float32],
-    landmarks: NDArray[np.float32],
-    places: NDArray[np.float32],
-    progress: Callable[[float], None],
-) -> NDArray[np.float32]:
-    """Put each row between its nearest landmark and those of its other neighbours that lie close by
-    on the map. A plain mean would strand it between two islands."""
-    finder = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(landmarks)), algorithm="brute")
-    finder.fit(landmarks)
-    spacing = 2 / np.sqrt(len(landmarks))
-    parts = [np.empty((0, 2), np.float32)]
-    for start in range(0, len(features), CHUNK_ROWS):
-        distances, nearest = finder.kneighbors(features[start : start + CHUNK_ROWS])
-        around = places[nearest]
-        apart = np.linalg.norm(around - around[:, :1], axis=2) / (2 * spacing)
+class Placer:
+    """Puts each row between its nearest landmark and those other neighbours that lie close to that
+    one on the map. A plain mean would strand it between two islands."""
+
+    def __init__(self, landmarks: NDArray[np.float32], places: NDArray[np.float32]) -> None:
+        count = min(NEIGHBOURS, len(landmarks))
+        self._finder = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(landmarks)
+        self._places = places
+        self._reach = 4 / np.sqrt(len(landmarks))  # About twice their spacing.
+
+    def __call__(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        distances, nearest = self._finder.kneighbors(features)
+        around = self._places[nearest]
+        apart = np.linalg.norm(around - around[:, :1], axis=2) / self._reach
         weights = np.exp(-(apart**2)) / (distances**4 + 1e-12)
-        parts.append(np.einsum("nk,nkd->nd", weights / weights.sum(1, keepdims=True), around))
-        progress(min((start + CHUNK_ROWS) / len(features), 1))
-    return np.concatenate(parts).astype(np.float32)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return np.einsum("nk,nkd->nd", weights, around).astype(np.float32)

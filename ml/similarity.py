@@ -1,27 +1,66 @@
-"""Find the candidates nearest to others in feature space."""
+"""Find the candidates nearest to others in feature space, holding one shard at a time."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-EXACT_ROWS = 100_000  # Up to here a full scan takes a few milliseconds.
-CELLS_SEARCHED = 16
+from skyglean.sky.store.dataset import Store
+from skyglean.sky.store.files import replacing
+
+EXACT_ROWS = 50_000  # Up to here a full scan takes a few milliseconds, and needs no file.
+CELLS_SEARCHED = 12
+ROWS_PER_CELL = 40  # To train on.
 
 
 class SimilarityIndex:
-    def __init__(self, features: NDArray[np.float32]) -> None:
-        self._features = features
-        rows, width = features.shape
-        if rows <= EXACT_ROWS:
-            self._index = faiss.index_factory(width, "Flat")
-        else:
-            cells = int(np.sqrt(rows) / 2)
-            self._index = faiss.index_factory(width, f"IVF{cells},SQ8")
-            self._index.train(features[np.random.default_rng(0).choice(rows, 40 * cells, False)])
-            faiss.extract_index_ivf(self._index).nprobe = CELLS_SEARCHED
-        self._index.add(features)
+    """For a large dataset the index takes a while to build, and is kept at `path`."""
+
+    def __init__(self, store: Store, names: Sequence[str], path: Path) -> None:
+        self._store, self._names = store, names
+        if len(store) <= EXACT_ROWS:
+            self._index = self._filled("Flat")
+            return
+        if not path.exists():
+            index = self._filled(f"IVF{int(np.sqrt(len(store)) / 2)},SQ8")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as stream:
+                faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))
+        self._index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP)
+        faiss.extract_index_ivf(self._index).nprobe = CELLS_SEARCHED
 
     def nearest(self, row: int, count: int) -> list[int]:
         """The rows most like `row`, nearest first and without `row` itself."""
-        _, found = self._index.search(self._features[row : row + 1], count + 1)
+        _, found = self._index.search(self._store.vectors(self._names, [row]), count + 1)
         return [other for other in found[0].tolist() if other not in (row, -1)][:count]
+
+    def _filled(self, recipe: str) -> faiss.Index:
+        store, names = self._store, self._names
+        index = faiss.index_factory(store.vectors(names, [0]).shape[1], recipe)
+        if not index.is_trained:
+            wanted = ROWS_PER_CELL * faiss.extract_index_ivf(index).nlist
+            index.train(
+                store.vectors(names, np.random.default_rng(0).permutation(len(store))[:wanted])
+            )
+        for start, stop in zip(store.starts, store.starts[1:], strict=False):
+            index.add(store.vectors(names, np.arange(start, stop)))
+        return index
+
+
+def squared_distances(
+    store: Store, names: Sequence[str], examples: NDArray[np.int64]
+) -> NDArray[np.float32]:
+    """Of every row from the nearest of the example rows."""
+    targets = {name: store.vectors([name], examples) for name in names}
+    parts = []
+    for shard in store.shards:
+        squares = sum(_squares(shard.features(name), targets[name]) for name in names)
+        parts.append(np.min(squares, axis=1))
+    return np.concatenate(parts)
+
+
+def _squares(features: NDArray[np.float32], targets: NDArray[np.float32]) -> NDArray[np.float32]:
+    lengths = np.einsum("nd,nd->n", features, features)[:, None]
+    return lengths - 2 * features @ targets.T + np.sum(targets**2, axis=1)

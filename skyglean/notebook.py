@@ -80,10 +80,7 @@ class Hunt:
 
     def stamp(self, candidate_id: str) -> Stamp | None:
         store = self._hunt.dataset.store
-        (row,) = store.rows_of([candidate_id])
-        if row < 0:
-            raise InputError(f"No candidate has the id {candidate_id}.")
-        return store.stamp(row)
+        return store.stamp(store.require_rows([candidate_id])[0])
 
     def rescue(self) -> Table:
         """Link and search everything, and return a row for each match: `track`, `id`, `chance`."""

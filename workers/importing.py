@@ -1,6 +1,5 @@
 """Import a batch: read it, embed it, and only then make it part of a dataset."""
 
-import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,10 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
-from filelock import FileLock
 
 from skyglean.sky.candidates import Chunk
 from skyglean.sky.conditions import Condition
@@ -30,7 +27,7 @@ from skyglean.webapp.hunts.schemes import usual_scheme
 from skyglean.webapp.hunts.starting import start_hunt
 from skyglean.webapp.jobs.models import Job
 from skyglean.webapp.uploads.models import Upload
-from skyglean.workers.embedding import embed_further_batch, embed_new_dataset
+from skyglean.workers.embedding import dataset_lock, embed_further_batch, embed_new_dataset
 from skyglean.workers.ranking import rerank
 from skyglean.workers.runner import Progress
 
@@ -62,8 +59,7 @@ def import_chunks(
 ) -> Batch:
     """Add a batch named after the job. A job that is run again goes on from where it stopped."""
     # Two batches that were checked against the same earlier ones could repeat an id.
-    digest = hashlib.sha256(order.name.encode()).hexdigest()[:16]
-    with FileLock(settings.HOME / "locks" / f"import-{digest}.lock"):
+    with dataset_lock(order.name):
         if not Batch.objects.filter(pk=job.pk).exists():
             dataset = order.existing(job.asker) or Dataset(name=order.name, **dataset_fields)
             try:

@@ -1,5 +1,7 @@
 """Lay out a dataset's map, or add a later batch to it without moving what is there."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 from django.urls import reverse
@@ -11,10 +13,13 @@ from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job
 from skyglean.workers.runner import Progress
 
+CHUNK_ROWS = 50_000
+
 
 def lay_out_map(job: Job, progress: Progress) -> str:
     hunt = Hunt.objects.get(pk=job.arguments["hunt"])
-    features, path = hunt.dataset.pool.joined, layout_path(hunt.dataset)
+    store, path = hunt.dataset.store, layout_path(hunt.dataset)
+    vectors = partial(store.vectors, hunt.dataset.feature_sets)
     done = progress.stage("Laying out the map")
     if path.exists():
         earlier = read_arrow(path)
@@ -22,11 +27,15 @@ def lay_out_map(job: Job, progress: Progress) -> str:
         landmarks = np.flatnonzero(earlier["is_landmark"])
         anchors = known[landmarks]
     else:
-        known, landmarks = np.empty((0, 2), np.float32), layout.landmark_rows(len(features))
-        anchors = layout.lay_out(features[landmarks])
+        known, landmarks = np.empty((0, 2), np.float32), layout.landmark_rows(len(store))
+        anchors = layout.lay_out(vectors(landmarks))
 
-    fresh = layout.place_by_neighbours(features[len(known) :], features[landmarks], anchors, done)
-    places = np.concatenate([known, fresh])
+    parts, place = [known], layout.Placer(vectors(landmarks), anchors)
+    for start in range(len(known), len(store), CHUNK_ROWS):
+        stop = min(start + CHUNK_ROWS, len(store))
+        parts.append(place(vectors(np.arange(start, stop))))
+        done(stop / len(store))
+    places = np.concatenate(parts)
     places[landmarks] = anchors
     is_landmark = np.isin(np.arange(len(places)), landmarks)
     write_arrow(pa.table({"x": places[:, 0], "y": places[:, 1], "is_landmark": is_landmark}), path)

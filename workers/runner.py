@@ -18,6 +18,8 @@ from skyglean.webapp.jobs.models import Job
 # returns the address of its result.
 TASKS = {
     "demo": "skyglean.workers.demo:build",
+    "examples": "skyglean.workers.guiding:embed_example_stamps",
+    "features": "skyglean.workers.guiding:add_features",
     "import": "skyglean.workers.importing:import_files",
     "link": "skyglean.workers.rescuing:rescue_everything",
     "map": "skyglean.workers.mapping:lay_out_map",

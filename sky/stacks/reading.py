@@ -17,6 +17,7 @@ from skyglean.sky.formats.hdus import images, open_fits
 from skyglean.sky.formats.times import header_mjd
 from skyglean.sky.formats.wcs import Grid
 from skyglean.sky.stacks.stack import Stack
+from skyglean.sky.store import columns
 
 LEAST_EXPOSURES = 3
 REGISTERED_WITHIN_PX = 0.5
@@ -53,8 +54,9 @@ def read_stack(paths: Sequence[Path], fwhm_px: float) -> Stack:
 
 def read_implants(path: Path) -> pa.Table:
     """Read a table of any format into standard columns, as an import would."""
-    chunks = formats.read([path], formats.ReadOptions())
-    implants = pa.concat_tables([chunk.catalogue for chunk in chunks], promote_options="permissive")
+    # One implant is listed once for each epoch, so its name is no id.
+    options = formats.ReadOptions(format="catalogue", id_column="none")
+    implants = columns.stack([chunk.catalogue for chunk in formats.read([path], options)])
     if missing := [
         name for name in ("ra_deg", "dec_deg", "mag") if name not in implants.schema.names
     ]:

@@ -68,7 +68,7 @@ class Shard:
         return self.path(name, ".npy").exists()
 
     def features(self, name: str) -> NDArray[np.float32]:
-        return np.load(self.path(name, ".npy"))
+        return np.load(self.path(name, ".npy"), mmap_mode="r")
 
     def write_features(self, name: str, features: NDArray[np.float32]) -> None:
         with replacing(self.path(name, ".npy")) as stream:

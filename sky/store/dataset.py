@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
@@ -48,6 +48,12 @@ class Store:
         places = pc.index_in(wanted, known.take(rows)).fill_null(-1)
         return np.append(rows, -1)[np.asarray(places)]
 
+    def require_rows(self, ids: Sequence[str]) -> NDArray[np.int64]:
+        rows = self.rows_of(ids)
+        if (rows < 0).any():
+            raise InputError(f"No candidate has the id {ids[int(rows.argmin())]}.")
+        return rows
+
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A numeric column, with NaN for every value that is missing."""
         if column not in self.catalogue.column_names:
@@ -69,3 +75,19 @@ class Store:
     def features(self, name: str) -> NDArray[np.float32]:
         """A feature set, of shape (row, component)."""
         return np.concatenate([shard.features(name) for shard in self.shards])
+
+    def vectors(self, names: Sequence[str], rows: ArrayLike) -> NDArray[np.float32]:
+        """Some rows of several feature sets, side by side."""
+        wanted = np.asarray(rows)
+        numbers = self.starts.searchsorted(wanted, side="right") - 1
+        order = np.argsort(numbers, kind="stable")
+        parts = [
+            np.hstack(
+                [
+                    self.shards[n].features(name)[wanted[numbers == n] - self.starts[n]]
+                    for name in names
+                ]
+            )
+            for n in np.unique(numbers)
+        ]
+        return np.concatenate(parts)[np.argsort(order)]

@@ -18,7 +18,7 @@ def import_files(
     options: ReadOptions,
     features: Annotated[
         list[str] | None,
-        typer.Option(help="backbone, morphology, table or light_curve. Repeat it for several."),
+        typer.Option(help="Such as morphology, byol or table, in place of the usual. Repeat it."),
     ] = None,
     backbone: Annotated[str, typer.Option(help="A timm model's name, or its folder.")] = "",
     reject_if: Annotated[

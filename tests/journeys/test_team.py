@@ -65,7 +65,7 @@ def test_lasso_on_the_map_labels_in_bulk_and_undoes(skyglean, vetting):
     page = vetting
     page.get_by_role("link", name="Map").click()
     page.wait_for_selector(".map[aria-busy=false]")
-    page.get_by_role("link", name="Sky").click()
+    page.get_by_role("link", name="Sky", exact=True).click()
     page.wait_for_url("**/?map=sky")
     expect(page.locator("#legend")).to_contain_text("unseen")
 

@@ -133,7 +133,7 @@ def test_cut_rejects_accepts_and_leaves_the_middle_until_it_is_undone(client, hu
 
     thresholds = {"reject_below": 0.1, "accept_from": 0.9}
     preview = client.get(reverse("effects", args=[hunt.pk, 1]), thresholds).context["preview"]
-    assert (preview.accepted, preview.for_review, preview.rejected) == (1, 1, len(rest) + 1)
+    assert (preview.accepted, preview.for_review, preview.rejected) == (1, 1, len(rest))
     assert not hunt.dataset.cuts.exists()
 
     for _ in range(2):

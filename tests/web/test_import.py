@@ -54,7 +54,10 @@ def test_failed_import_leaves_nothing(tmp_path, home):
 
 def test_without_weights_the_import_uses_morphology_and_says_so(tmp_path, no_network):
     dataset = run_import(write_noise(tmp_path / "stamps", "abc"))
-    assert (dataset.feature_sets, dataset.notice) == (["morphology"], embedding.NO_WEIGHTS)
+    assert (dataset.feature_sets, dataset.notice) == (
+        ["morphology", "isophotes"],
+        embedding.NO_WEIGHTS,
+    )
 
 
 def test_backbone_that_was_asked_for_is_never_quietly_dropped(tmp_path, no_network):

@@ -9,7 +9,6 @@ import pyarrow as pa
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
-from skyglean.sky.errors import InputError
 from skyglean.webapp.explore.queries import Query
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.models import Hunt
@@ -32,9 +31,7 @@ def next_candidates(hunt: Hunt, user: User, count: int, client: str = "") -> pa.
 
 def label(hunt: Hunt, user: User, answers: Mapping[str, str], key: uuid.UUID | None) -> uuid.UUID:
     """Store answers by id as one step, all or none, and return the key that undoes it."""
-    rows = hunt.dataset.store.rows_of(list(answers))
-    if (rows < 0).any():
-        raise InputError(f"No candidate has the id {list(answers)[rows.argmin()]}.")
+    rows = hunt.dataset.store.require_rows(list(answers))
     pairs = zip(rows.tolist(), answers.values(), strict=True)
     responses = [labels.Response(row, answer=answer) for row, answer in pairs]
     return labels.record(hunt, user, responses, key=key).key

@@ -126,10 +126,10 @@ def job(request: HttpRequest, key: str) -> Job:
 
 
 @api.post("/hunts/{key}/queue", response=list[schemas.OfferOut])
-def queue(request: HttpRequest, key: str, count: int = Query(10, ge=0, le=400)) -> Any:
+def queue(request: HttpRequest, key: str, asked: Query[schemas.QueueIn]) -> Any:
     """The next candidates to label. Nobody else is given them for three minutes."""
     hunt = _hunt(request, key, Role.VETTER)
-    return operations.next_candidates(hunt, user_of(request), count).to_pylist()
+    return operations.next_candidates(hunt, user_of(request), asked.count).to_pylist()
 
 
 @api.post("/hunts/{key}/labels", response=schemas.StepOut)
@@ -151,12 +151,12 @@ def search(
     request: HttpRequest,
     key: str,
     asked: Query[schemas.SearchIn],
-    offset: int = Query(0, ge=0),
-    limit: int = Query(100, ge=1, le=schemas.MAX_ROWS),
 ) -> Any:
     """Filter on any column, search by id or position, or sort by likeness to some candidates."""
-    query = operations.query(_hunt(request, key, Role.VIEWER), **asked.model_dump())
-    table = query.columns.table(query.rows(offset + limit)[offset:])
+    query = operations.query(
+        _hunt(request, key, Role.VIEWER), **asked.model_dump(exclude={"offset", "limit"})
+    )
+    table = query.columns.table(query.rows(asked.offset + asked.limit)[asked.offset :])
     return {"count": query.mask.sum(), "candidates": operations.as_records(table)}
 
 

@@ -38,6 +38,10 @@ class BatchIn(Schema):
     options: str = Field("{}", description='Reading options, as JSON: `{"obscode": "568"}`.')
 
 
+class QueueIn(Schema):
+    count: int = Field(10, ge=0, le=400)
+
+
 class OfferOut(Schema):
     id: str
     rank: int | None = Field(description="Null for a candidate that is shown blind.")
@@ -63,6 +67,8 @@ class SearchIn(Schema):
     radius: float | None = Field(None, description="In arcsec.")
     like: list[str] = Field([], description="Ids to sort by likeness to.")
     sort: str | None = Field(None, description="A column, or `-column` for descending.")
+    offset: int = Field(0, ge=0, le=2**40)
+    limit: int = Field(100, ge=1, le=MAX_ROWS)
 
 
 class SearchOut(Schema):

@@ -43,9 +43,10 @@ def choose(
 
 
 def stream(classifier: Classifier) -> Scores:
-    """Without the implants, which would make any cut look purer than it is."""
-    scores = classifier.scores
-    return scores[~implant_mask(classifier.hunt.dataset)[: len(scores)]]
+    """The candidates that the model was calibrated for: neither labelled nor implanted."""
+    is_open = ~implant_mask(classifier.hunt.dataset)
+    is_open[classifier.hunt.verdicts.answered().rows()] = False
+    return classifier.scores[is_open[: len(classifier.scores)]]
 
 
 def preview(classifier: Classifier, thresholds: Thresholds) -> Preview:

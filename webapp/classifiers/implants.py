@@ -8,10 +8,9 @@ import pyarrow as pa
 from django.db import transaction
 from numpy.typing import NDArray
 
-from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.sky.stacks.implants import UNMATCHED, match_implants
-from skyglean.sky.store import columns
+from skyglean.sky.stacks.reading import read_implants
 from skyglean.sky.store.files import read_arrow, write_arrow
 from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Dataset, ImplantList
@@ -27,10 +26,7 @@ _PLACE = ("ra_deg", "dec_deg", "mjd_utc")
 
 def import_implants(dataset: Dataset, path: Path, radius_arcsec: float = RADIUS_ARCSEC) -> str:
     """Add a list, in place of one with the same file name, and say how the matching went."""
-    options = formats.ReadOptions(format="catalogue", id_column="none")
-    table = columns.stack([chunk.catalogue for chunk in formats.read([path], options)])
-    if missing := {"ra_deg", "dec_deg", "mag"} - set(table.column_names):
-        raise InputError(f"{path.name}: a list of implants needs the column {min(missing)}.")
+    table = read_implants(path)
     kept = [name for name in table.column_names if name in (*_PLACE, "mag") or "rate_" in name]
     table = table.select(kept).append_column("draw", [_draws(table)])
 

@@ -27,27 +27,23 @@ def stages(hunt: Hunt) -> list[Stage]:
         return []
     mag, draw, row = (implants[name].to_numpy() for name in ("mag", "draw", "row"))
 
-    passed, fair_below = {"search": row >= 0}, {"search": 1.0}
+    passed = {"search": row >= 0}
     for kind in Cut.Kind:
         if paths := tuple(cut.path for cut in standing_cuts(hunt.dataset) if cut.kind == kind):
             passed[kind.value] = ~row_mask(paths, len(hunt.dataset.store))[row]
-            fair_below[kind.value] = WITHHELD if kind == Cut.Kind.MODEL else 1.0
+    judged = {"model": draw < WITHHELD}
 
-    # People are shown implants in the order of their draws, so any first few are fair.
     said_real, said_other = _what_people_said(hunt)
-    by_model = accepted_mask(hunt) & ~said_other
-    unseen = np.logical_and.reduce([*passed.values(), ~(said_real | said_other | by_model)[row]])
-    skipped = np.isin(row, hunt.verdicts.filter(kind=Label.Kind.SKIP).rows())
     if (said_real | said_other)[row[row >= 0]].any():
-        fair_below["people"] = draw[unseen & ~skipped].min(initial=min(fair_below.values()))
+        by_model = accepted_mask(hunt) & ~said_other
+        unseen = np.logical_and.reduce(
+            [*passed.values(), ~(said_real | said_other | by_model)[row]]
+        )
+        skipped = np.isin(row, hunt.verdicts.filter(kind=Label.Kind.SKIP).rows())
+        # People are shown implants in the order of their draws, so any first few are a fair sample.
+        judged["people"] = (draw < draw[unseen & ~skipped].min(initial=1)) & ~unseen
         passed["people"] = (said_real | by_model)[row]
-
-    found = []
-    for count, name in enumerate(passed, 1):
-        fair = (draw < fair_below[name]) & ~(unseen & (name == "people"))
-        outcomes = {stage: passed[stage][fair] for stage in list(passed)[:count]}
-        found += completeness(mag[fair], outcomes, groups=draw[fair], resamples=RESAMPLES)[-1:]
-    return found
+    return completeness(mag, passed, judged=judged, groups=draw, resamples=RESAMPLES)
 
 
 def table_rows(measured: list[Stage]) -> list[tuple[str, str, str, str]]:

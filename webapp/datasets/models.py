@@ -27,7 +27,9 @@ _open_store = functools.lru_cache(maxsize=8)(Store)
 
 @functools.lru_cache(maxsize=2)
 def _load_pool(store: Store, names: tuple[str, ...]) -> Pool:
-    return Pool({name: store.features(name) for name in names})
+    return Pool(
+        {name: store.features(name) for name in names}, store.stamp if store.channels else None
+    )
 
 
 class Role(models.IntegerChoices):
@@ -79,6 +81,12 @@ class Dataset(models.Model):
     @functools.cached_property
     def store(self) -> Store:
         return _open_store(self.batch_folders())
+
+    @property
+    def index_path(self) -> Path:
+        """Of the similarity index. Rows and feature sets are only ever added, so counts name it."""
+        name = f"{len(self.store)}-{len(self.feature_sets)}.faiss"
+        return settings.HOME / "indexes" / self.pk / name
 
     @property
     def pool(self) -> Pool:

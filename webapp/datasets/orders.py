@@ -52,3 +52,9 @@ class ImportOrder:
                 f"{self.name} exists, and a further batch gets the features that it already has. "
                 "Leave the features and backbone out, or choose another name."
             )
+
+
+def request_features(dataset: Dataset, name: str, user: User, lane: Lane) -> Job:
+    """Add a feature set to every batch. Vetting goes on with the others meanwhile."""
+    arguments, title = {"dataset": dataset.pk, "name": name}, f"Adding {name[:40]} to {dataset}"
+    return enqueue("features", arguments, title=title, lane=lane, user=user)

@@ -1,12 +1,14 @@
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
 from skyglean.sky.store.batch import remarks_path
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.access import dataset_view
 from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.datasets.orders import request_features
 from skyglean.webapp.explore.views import CrossmatchForm
-from skyglean.webapp.jobs.models import Job
+from skyglean.webapp.jobs.models import Job, Lane
 
 PREVIEW_ROWS = 6
 
@@ -26,6 +28,13 @@ def dataset_page(request: HttpRequest, dataset: Dataset) -> HttpResponse:
     return render(
         request, "datasets/dataset.html", {"dataset": dataset, "crossmatch_form": CrossmatchForm()}
     )
+
+
+@require_POST
+@dataset_view
+def add_features(request: HttpRequest, dataset: Dataset) -> HttpResponse:
+    name = request.POST.get("name", "")
+    return redirect(request_features(dataset, name, user_of(request), Lane.BATCH))
 
 
 @dataset_view

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from urllib.parse import urlencode
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,8 @@ from django import forms
 from django.http import QueryDict
 from matplotlib.path import Path as Polygon
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
+from skyglean.ml.similarity import squared_distances
 from skyglean.sky.conditions import Condition
 from skyglean.sky.errors import InputError
 from skyglean.sky.matching import in_cone
@@ -25,7 +26,6 @@ from skyglean.webapp.teams.comments import tags_by_row
 
 FILTERS = ("where", "id", "ra", "dec", "radius", "map", "lasso")
 MAX_EXAMPLES = 50
-CHUNK_ROWS = 100_000
 
 
 class ConeForm(forms.Form):
@@ -71,11 +71,8 @@ class Query:
     @property
     def filters(self) -> str:
         """The part of the query that chooses rows, as a query string."""
-        chosen = QueryDict(mutable=True)
-        chosen.update(
-            {name: self.parameters[name] for name in FILTERS if self.parameters.get(name)}
-        )
-        return chosen.urlencode(safe=",")
+        chosen = {name: value for name in FILTERS if (value := self.parameters.get(name))}
+        return urlencode(chosen, safe=",")
 
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
@@ -128,19 +125,10 @@ class Query:
 
 def distances(hunt: Hunt, rows: NDArray[np.int64], example_ids: list[str]) -> NDArray[np.float32]:
     """Each row's squared distance in feature space from the nearest of the examples."""
-    example_rows = hunt.dataset.store.rows_of(example_ids)
-    if (example_rows < 0).any():
-        raise InputError(f"No candidate has the id {example_ids[example_rows.argmin()]}.")
+    example_rows = hunt.dataset.store.require_rows(example_ids)
     if len(example_rows) > MAX_EXAMPLES:
         raise InputError(f"Choose {MAX_EXAMPLES} examples at most.")
-    features = hunt.dataset.pool.joined
-    chunks = np.array_split(rows, len(rows) // CHUNK_ROWS + 1)
-    return np.concatenate(
-        [
-            cdist(features[chunk], features[example_rows], "sqeuclidean").min(axis=1)
-            for chunk in chunks
-        ]
-    )
+    return squared_distances(hunt.dataset.store, hunt.dataset.feature_sets, example_rows)[rows]
 
 
 def _in_lasso(points: NDArray[np.float32], lasso: str, size: int) -> NDArray[np.bool_]:

@@ -1,4 +1,5 @@
 import json
+import uuid
 
 import numpy as np
 from django import forms
@@ -62,11 +63,17 @@ def table(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     if request.GET.get("view") != "grid":
         names = [name for name in query.columns.names if name not in _HIDDEN][:SHOWN_COLUMNS]
         values = query.columns.table(rows, names[1:]).to_pylist()
-        cells = [["" if v is None else as_text(v) for v in each.values()] for each in values]
+        cells = [[_cell(name, value) for name, value in each.items()] for each in values]
         sort = request.GET.get("sort")
         headings = [(name, name if sort == f"-{name}" else f"-{name}") for name in names]
         context |= {"headings": headings, "rows": zip(tiles, cells, strict=True)}
     return render(request, "explore/table.html", context)
+
+
+def _cell(name: str, value: object) -> str:
+    if value is None:
+        return ""
+    return f"{value:.6f}" if name in ("ra_deg", "dec_deg") else as_text(value)
 
 
 @require_POST
@@ -77,16 +84,23 @@ def label_in_bulk(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     back.pop("undo", None)
     with errors_as_messages(request):
         if "undo" in request.POST:
-            labels.undo(hunt, user_of(request), forms.UUIDField().clean(request.POST["undo"]))
+            labels.undo(hunt, user_of(request), _step(request.POST["undo"]))
             messages.success(request, "Those labels are undone.")
         else:
             back["undo"] = _label_chosen(request, hunt)
     return redirect(f"{reverse('table', args=[hunt.pk])}?{back.urlencode(safe=',')}")
 
 
+def _step(text: str) -> uuid.UUID:
+    try:
+        return uuid.UUID(text)
+    except ValueError as error:
+        raise InputError("There is no such step of yours to undo.") from error
+
+
 def _label_chosen(request: HttpRequest, hunt: Hunt) -> str:
     query, ticked = Query(hunt, request.GET), request.POST.getlist("like")
-    rows = hunt.dataset.store.rows_of(ticked) if ticked else np.flatnonzero(query.mask)
+    rows = hunt.dataset.store.require_rows(ticked) if ticked else np.flatnonzero(query.mask)
     if not ticked and str(len(rows)) != request.POST.get("count"):
         raise InputError("Other candidates match now than when the page was loaded. Look again.")
     rows = np.setdiff1d(rows, hunt.verdicts.answered().rows())

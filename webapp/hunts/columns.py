@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from skyglean.webapp.hunts.models import Hunt, Label
 from skyglean.webapp.hunts.standing import accepted_mask, rescued_rows
 from skyglean.webapp.teams.comments import notes_by_row, tags_by_row
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 STATUSES = ("unseen", "archived", "skipped", "labelled", "accepted", "found")
 FEW_ROWS = 500

@@ -37,7 +37,9 @@ class HuntForm(forms.Form):
         super().__init__(data, initial=initial)
         self.dataset = dataset
         self.fields["ranker"].choices = [  # type: ignore[attr-defined]
-            (name, f"{name}: {entry.summary}") for name, entry in RANKERS.items()
+            (name, f"{name}: {entry.summary}")
+            for name, entry in RANKERS.items()
+            if dataset.store.channels or not entry.needs_stamps
         ]
 
     def clean_question(self) -> str:
@@ -56,16 +58,21 @@ class NewHuntForm(HuntForm):
         choices=lambda: [(name, scheme["title"]) for name, scheme in fixture("schemes").items()],
         widget=forms.RadioSelect,
     )
-    wanted = NamesField(required=False, label="Classes that are finds", help_text="ring, lens")
-    others = NamesField(required=False, label="Other classes", help_text="spiral, elliptical")
+    wanted = NamesField(
+        required=False, label="Classes that are finds", help_text="Such as: ring, lens"
+    )
+    others = NamesField(
+        required=False, label="Other classes", help_text="Such as: spiral, elliptical"
+    )
     field_order = ["question", "scheme", "wanted", "others", "ranker"]
 
     def clean(self) -> None:
+        if self.cleaned_data.get("scheme") != "classes":
+            self.cleaned_data |= {"wanted": [], "others": []}
+            return
         wanted, others = (self.cleaned_data.get(name, []) for name in ("wanted", "others"))
-        if (self.cleaned_data.get("scheme") == "classes") != bool(wanted) or (
-            others and not wanted
-        ):
-            raise forms.ValidationError("Named classes go with at least one class that is a find.")
+        if not wanted:
+            raise forms.ValidationError("Name at least one class that is a find.")
         names = [name.casefold() for name in ("reject", *wanted, *others)]
         if len(set(names)) < len(names) or len(names) > 1 + MAX_CLASSES:
             raise forms.ValidationError(
@@ -128,3 +135,16 @@ class LabelFileForm(forms.Form):
         required=False, empty_value=None, label="Label column or Zooniverse task"
     )
     workflow = forms.CharField(required=False, empty_value=None, label="Zooniverse workflow")
+
+
+class ExampleForm(forms.Form):
+    ids = forms.CharField(
+        required=False,
+        label="Candidates that you would call finds",
+        help_text="Ids, separated by commas.",
+    )
+    file = forms.FileField(
+        required=False,
+        label="Or stamps from elsewhere",
+        help_text="One stamp, or an archive of up to 200.",
+    )

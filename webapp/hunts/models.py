@@ -11,7 +11,6 @@ from django.db import models
 from django.db.models import Count, Q
 from django.urls import reverse
 
-from skyglean.ml.rankers import DEFAULT_RANKER
 from skyglean.ml.rankers.base import FIND_SCORE
 from skyglean.sky.errors import InputError
 from skyglean.sky.store.files import read_arrow
@@ -37,7 +36,7 @@ class Hunt(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="hunts")
     question = models.CharField(max_length=100)
     scheme = models.JSONField()  # The fields of each `Answer`.
-    ranker = models.CharField(max_length=40, default=DEFAULT_RANKER)
+    ranker = models.CharField(max_length=40)
     taste = models.ForeignKey(User, models.PROTECT, null=True)  # Null to learn from everybody.
     tags = models.JSONField(default=list)
     restriction = models.TextField(blank=True)  # A query string that candidates must match.
@@ -218,6 +217,24 @@ class Ranking(models.Model):
     def scores(self) -> pa.Table:
         """For every row: `score` and, if the ranker gives them, `predicted` and `spread`."""
         return read_arrow(self.path("scores"))
+
+
+class ExampleSet(models.Model):
+    """Stamps from outside the dataset that show the ranker what is wanted."""
+
+    id = models.CharField(primary_key=True, max_length=12, default=new_key)
+    hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="example_sets")
+    source = models.CharField(max_length=300)
+    count = models.PositiveIntegerField()
+    feature_sets = models.JSONField(default=list)  # Those that its stamps are embedded in so far.
+
+    def __str__(self) -> str:
+        return self.source
+
+    @property
+    def folder(self) -> Path:
+        """A batch of its own."""
+        return settings.HOME / "examples" / self.pk
 
 
 class Audit(models.Model):

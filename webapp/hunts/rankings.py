@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import F
 from numpy.typing import NDArray
 
-from skyglean.ml.rankers import base
+from skyglean.ml.rankers import RANKERS, base
+from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import write_arrow
 from skyglean.webapp.datasets.cuts import cut_mask
 from skyglean.webapp.hunts.audits import draw_audits
@@ -36,7 +37,10 @@ class Snapshot:
 def request_ranking(hunt: Hunt) -> None:
     """Note that something has changed which the ranking depends on."""
     Hunt.objects.filter(pk=hunt.pk).update(revision=F("revision") + 1)
-    enqueue("rank", {"hunt": hunt.pk}, title="Ranking", lane=Lane.INTERACTIVE, subject=hunt.pk)
+    # One that reads pixels takes too long to have other hunts wait behind it.
+    is_slow = RANKERS[Hunt.objects.values_list("ranker", flat=True).get(pk=hunt.pk)].needs_stamps
+    lane = Lane.BATCH if is_slow else Lane.INTERACTIVE
+    enqueue("rank", {"hunt": hunt.pk}, title="Ranking", lane=lane, subject=hunt.pk)
 
 
 def ranking_failure(hunt: Hunt) -> str:
@@ -53,7 +57,7 @@ def snapshot(hunt_key: str) -> tuple[Hunt, Snapshot]:
     rows, scores = np.array(list(answers.items()), float).reshape(-1, 2).T
     # This may see later labels, whose candidates the queue would pass over anyway.
     available = undecided_mask(hunt) & ~cut_mask(hunt.dataset)
-    labels = base.Labels(rows.astype(np.int64), scores)
+    labels = base.Labels(rows.astype(np.int64), scores, _example_features(hunt))
     return hunt, Snapshot(hunt.revision, hunt.ranker, last_action, labels, available)
 
 
@@ -66,6 +70,15 @@ def _answers_to_learn(hunt: Hunt) -> dict[int, float | None]:
     return dict(
         own.filter(row__in=verdicts.values("row")).order_by("pk").values_list("row", "score")
     )
+
+
+def _example_features(hunt: Hunt) -> dict[str, NDArray[np.float32]]:
+    embedded = [each for each in hunt.example_sets.order_by("pk") if each.feature_sets]
+    if not embedded:
+        return {}
+    store = Store([each.folder for each in embedded])
+    shared = set.intersection(*(set(each.feature_sets) for each in embedded))
+    return {name: store.features(name) for name in shared}
 
 
 def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:

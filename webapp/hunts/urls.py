@@ -7,6 +7,7 @@ in_hunt = [
     path("progress/", views.progress, name="progress"),
     path("sparkline/", views.sparkline, name="sparkline"),
     path("settings/", views.hunt_settings, name="hunt-settings"),
+    path("examples/", views.change_examples, name="change-examples"),
     path("labels/", views.upload_labels, name="upload-labels"),
     path("labels/<uuid:step>/undo/", views.undo_labels, name="undo-labels"),
 ]

@@ -11,17 +11,18 @@ from skyglean.sky.formats import ReadOptions
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.access import owners_dataset_view, require
 from skyglean.webapp.datasets.models import Dataset, Role
-from skyglean.webapp.hunts import audits, labels
+from skyglean.webapp.hunts import audits, examples, labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.discovery import discovery_curve
 from skyglean.webapp.hunts.earlier_labels import import_labels
-from skyglean.webapp.hunts.forms import LabelFileForm, NewHuntForm, SettingsForm
+from skyglean.webapp.hunts.forms import ExampleForm, LabelFileForm, NewHuntForm, SettingsForm
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.rankings import request_ranking
 from skyglean.webapp.hunts.schemes import usual_scheme
 from skyglean.webapp.hunts.standing import accepted_rows
 from skyglean.webapp.hunts.starting import start_hunt
 from skyglean.webapp.hunts.tiles import hunt_tiles
+from skyglean.webapp.jobs.models import Lane
 from skyglean.webapp.submissions import errors_as_messages, on_disk, require_valid
 from skyglean.webapp.teams import agreement
 
@@ -51,6 +52,7 @@ def hunt_settings(request: HttpRequest, hunt: Hunt) -> HttpResponse:
         "hunt": hunt,
         "form": form,
         "label_form": LabelFileForm(),
+        "example_form": ExampleForm(auto_id="example_%s"),
         "imports": imports.order_by("pk"),
     }
     return render(request, "hunts/settings.html", context)
@@ -75,6 +77,24 @@ def upload_labels(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 def undo_labels(request: HttpRequest, hunt: Hunt, step: uuid.UUID) -> HttpResponse:
     labels.undo(hunt, user_of(request), step)
     messages.success(request, "Those labels are undone.")
+    return redirect("hunt-settings", hunt.pk)
+
+
+@require_POST
+@hunt_view
+def change_examples(request: HttpRequest, hunt: Hunt) -> HttpResponse:
+    form, user = ExampleForm(request.POST, request.FILES), user_of(request)
+    with errors_as_messages(request):
+        require_valid(form)
+        if "remove" in request.POST:
+            examples.remove(hunt, request.POST["remove"])
+        if ids := [name.strip() for name in form.cleaned_data["ids"].split(",") if name.strip()]:
+            examples.add_candidates(hunt, user, ids)
+        if form.cleaned_data["file"]:
+            with on_disk(form.cleaned_data["file"]) as path:
+                return redirect(examples.add_stamps(hunt, user, [path], Lane.BATCH))
+        if ids:
+            return redirect(hunt)
     return redirect("hunt-settings", hunt.pk)
 
 

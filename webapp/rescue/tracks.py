@@ -51,12 +51,9 @@ def from_candidates(hunt: Hunt, ids: Sequence[str]) -> Track:
     ids = list(dict.fromkeys(ids))
     if not ids:
         raise InputError("Choose the candidates that are one object, in two epochs or more.")
-    rows, taken = hunt.dataset.store.rows_of(ids).tolist(), rows_in_tracks(hunt, hunt.dataset)
-    for name, row in zip(ids, rows, strict=True):
-        if row < 0 or row in taken:
-            raise InputError(
-                f"{name} is {'in a track already' if row >= 0 else 'no candidate’s id'}."
-            )
+    rows = hunt.dataset.store.require_rows(ids).tolist()
+    if taken := set(rows) & set(rows_in_tracks(hunt, hunt.dataset)):
+        raise InputError(f"{ids[rows.index(min(taken))]} is in a track already.")
     detections = candidate_detections(hunt.dataset, rows)
     fit(from_values([detection.values for detection in detections]))  # Refuse what cannot be one.
     return add_tracks(hunt, [("", detections)])[0]

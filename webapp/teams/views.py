@@ -3,6 +3,7 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -57,7 +58,7 @@ def team(request: HttpRequest, dataset: Dataset) -> HttpResponse:
 def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation = members.find_invitation(secret)
     is_new = not request.user.is_authenticated
-    form = UserCreationForm(request.POST or None) if is_new else None
+    form: UserCreationForm[User] | None = UserCreationForm(request.POST or None) if is_new else None
     if request.method == "POST" and (form is None or form.is_valid()):
         with transaction.atomic():
             user = form.save() if form else user_of(request)
@@ -72,7 +73,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 def comments(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
     about = hunt.comments.filter(row=row)
     if request.method == "POST":
-        tag, note = request.POST.get("tag"), request.POST.get("note", "").strip()
+        tag, note = request.POST.get("tag", ""), request.POST.get("note", "").strip()
         if len(note) > NOTE_LENGTH:
             raise InputError(f"A note holds {NOTE_LENGTH:,} characters at most.")
         if tag in hunt.tags:

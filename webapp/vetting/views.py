@@ -1,4 +1,3 @@
-import functools
 from dataclasses import asdict
 from typing import Any
 
@@ -8,13 +7,12 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from skyglean.ml.rankers.base import Pool
-from skyglean.ml.similarity import SimilarityIndex
 from skyglean.sky.render import COLOUR_MAPS, STRETCHES
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.cards import Card
 from skyglean.webapp.datasets.cuts import cuts_of
 from skyglean.webapp.datasets.forms import look_of
+from skyglean.webapp.datasets.similar import most_similar
 from skyglean.webapp.explore.crossmatch import nearest_known
 from skyglean.webapp.explore.repeats import other_detections
 from skyglean.webapp.hunts import labels
@@ -48,10 +46,11 @@ def card(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
 
 @hunt_view
 def similar(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
-    rows = _index(hunt.dataset.pool).nearest(row, SIMILAR)
+    rows = most_similar(hunt.dataset, row, SIMILAR)
     context = {
         "hunt": hunt,
-        "tiles": hunt_tiles(hunt, rows),
+        "tiles": hunt_tiles(hunt, rows or []),
+        "is_indexing": rows is None,
         "repeats": hunt_tiles(hunt, other_detections(hunt, row)[:SIMILAR]),
     }
     if hunt.dataset.known_catalogues.exists():
@@ -89,11 +88,6 @@ def return_skipped(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     skipped = hunt.verdicts.filter(kind=Label.Kind.SKIP).order_by("label")
     labels.restore(hunt, user_of(request), skipped.rows())
     return redirect(hunt)
-
-
-@functools.lru_cache(maxsize=2)
-def _index(pool: Pool) -> SimilarityIndex:
-    return SimilarityIndex(pool.joined)
 
 
 def _page_context(request: HttpRequest, hunt: Hunt) -> dict[str, Any]:
