@@ -27,7 +27,7 @@ class SimilarityIndex:
             index = self._filled(f"IVF{int(np.sqrt(len(store)) / 2)},SQ8")
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as stream:
-                faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))
+                faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))  # type: ignore[attr-defined]
         self._index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP)
         faiss.extract_index_ivf(self._index).nprobe = CELLS_SEARCHED
 

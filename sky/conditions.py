@@ -77,8 +77,11 @@ class Condition:
             return present & compare(
                 np.asarray(pc.equal(_lower(column), self.value.lower()).fill_null(False)), True
             )
+        # As floats, neighbouring 19-digit numbers would be equal.
+        if pa.types.is_integer(column.type) and re.fullmatch(r"[+-]?\d+", self.value):
+            return present & compare(np.asarray(column.fill_null(0)), int(self.value))
         try:
-            return present & compare(column.to_numpy(), float(self.value))
+            return present & compare(np.asarray(column), float(self.value))
         except ValueError as error:
             raise InputError(f"“{self}” cannot be tested: {self.value} is not a number.") from error
 

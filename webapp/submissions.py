@@ -4,15 +4,33 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import UploadedFile
-from django.forms import Form
 from django.http import HttpRequest
 
 from skyglean.sky.errors import InputError
+
+
+class NamesField(forms.CharField):
+    """Names, separated by commas."""
+
+    def __init__(self, *, longest: int = 500, **options: Any) -> None:
+        super().__init__(**options)
+        self.longest = longest
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        names = list(dict.fromkeys(filter(None, map(str.strip, super().clean(value).split(",")))))
+        if any(len(name) > self.longest for name in names):
+            raise forms.ValidationError(f"Keep each name to {self.longest} characters.")
+        return names
 
 
 @contextmanager
@@ -30,6 +48,6 @@ def errors_as_messages(request: HttpRequest) -> Iterator[None]:
         messages.error(request, str(error))
 
 
-def require_valid(form: Form) -> None:
+def require_valid(form: forms.Form) -> None:
     for name, errors in form.errors.items():
         raise InputError(f"{form[name].label}: {errors[0]}" if name in form.fields else errors[0])

@@ -1,9 +1,9 @@
 """A zip of FITS files, one per stamp, which `skyglean import` reads back."""
 
 import io
+import re
 import zipfile
 from typing import Any, BinaryIO
-from urllib.parse import quote
 
 from astropy.io import fits
 
@@ -33,8 +33,7 @@ def write_stamps(selection: Selection, stream: BinaryIO) -> None:
 
 def _file_stem(candidate_id: str) -> str:
     """The id, with anything that would make a folder or a hidden file percent-encoded."""
-    stem = quote(candidate_id, safe="+ ")
-    return f"%2E{stem[1:]}" if stem.startswith(".") else stem
+    return re.sub(r"^\.|[/\\\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", candidate_id)
 
 
 def _as_fits(stamp: Stamp, values: dict[str, Any]) -> bytes:

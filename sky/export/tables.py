@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 from astropy import units
 from astropy.table import MaskedColumn, Table, meta
@@ -16,6 +17,7 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.export import Selection, spreadsheet
 
 MAX_FITS_COLUMNS = 999
+MAX_FITS_NAME = 68
 
 
 def write_csv(selection: Selection, stream: BinaryIO) -> None:
@@ -32,7 +34,7 @@ def write_fits(selection: Selection, stream: BinaryIO) -> None:
     if selection.table.num_columns > MAX_FITS_COLUMNS:
         raise InputError(f"A FITS table holds {MAX_FITS_COLUMNS} columns at most. Choose Parquet.")
     table = to_astropy(selection.table)
-    for name in table.colnames:
+    for number, name in enumerate(table.colnames, 1):
         column = table[name]
         if column.dtype.kind == "U":
             table[name] = np.char.encode(column.filled(""), "ascii", "backslashreplace")
@@ -40,7 +42,10 @@ def write_fits(selection: Selection, stream: BinaryIO) -> None:
             table[name] = column.astype(np.int16)  # astropy would write a missing value as true.
         if table[name].dtype.kind == "i":
             table[name].fill_value = np.iinfo(table[name].dtype).min
-        table.rename_column(name, as_fits_text(name))
+        short = as_fits_text(name).replace("'", "_")
+        if len(short) > MAX_FITS_NAME:
+            short = f"{short[: MAX_FITS_NAME - 4]}_{number}"
+        table.rename_column(name, short)
     table.write(stream, format="fits")
 
 
@@ -75,6 +80,10 @@ def to_astropy(table: pa.Table) -> Table:
 
 def _filled(column: pa.ChunkedArray) -> NDArray[Any]:
     """Without nulls, which would turn whole numbers into floats and spoil the long ones."""
+    # VOTable has no unsigned types, and astropy writes int8 to FITS as true and false.
+    if pa.types.is_unsigned_integer(column.type) or pa.types.is_int8(column.type):
+        fits_signed = (pc.max(column).as_py() or 0) < 2**63
+        column = column.cast(pa.int64() if fits_signed else pa.string())
     if pa.types.is_string(column.type):
         return column.fill_null("").to_numpy().astype(str)
     return column.fill_null(pa.scalar(0).cast(column.type)).to_numpy()

@@ -61,6 +61,12 @@ def read_implants(path: Path) -> pa.Table:
         name for name in ("ra_deg", "dec_deg", "mag") if name not in implants.schema.names
     ]:
         raise InputError(f"{path.name}: Implants need a column for {' and '.join(missing)}.")
+    # Either would be counted as an implant that the search missed.
+    if unplaced := implants["ra_deg"].null_count:
+        row = implants["ra_deg"].is_null().index(True).as_py() + 1
+        raise InputError(f"{path.name}, row {row}: {unplaced:,} implants have no position.")
+    if unread := [name for name in implants.schema.names if name.endswith("per_hour_given")]:
+        raise InputError(f"{path.name}: {unread[0].removesuffix('_given')} must hold numbers.")
     return implants
 
 

@@ -19,7 +19,7 @@ export class Queue extends EventTarget {
   #size;
   #want;
   #tab;
-  #memory = `queue:${location.pathname}`;
+  #memory = `queue:${location.pathname}:${config.restriction}`;
   #changedRows = new Set();
   #timer;
   #isSyncing = false;

@@ -10,6 +10,7 @@ TABLE = pa.table(
         "Class": ["Bogus ", "real", None],
         "rejected": [True, False, None],
         "flag": [1, 0, None],
+        "gaia": [1234567890123456705, 1234567890123456706, None],
     }
 )
 
@@ -24,6 +25,7 @@ TABLE = pa.table(
         "class != 'real'",
         "rejected",
         "flag",
+        "gaia = 1234567890123456705",
         "rejected == yes",
     ],
 )

@@ -30,7 +30,10 @@ def run_import(*paths, name="Survey", **order):
 
 def label(hunt, answers, user=None):
     """Record `answers`, by row, as one step."""
-    responses = [labels.Response(row, answer=str(answer)) for row, answer in answers.items()]
+    responses = [
+        labels.Response(row, answer=str(answer), ranking_number=1)
+        for row, answer in answers.items()
+    ]
     return labels.record(hunt, user or local_user(), responses)
 
 

@@ -88,3 +88,19 @@ def test_rescue_confirm_and_ades(api, import_survey, survey_files):
 def test_openapi_page_needs_no_other_host(client):
     assert "/api/batches" in client.get("/api/openapi.json").json()["paths"]
     assert "https://" not in client.get("/api/docs").text
+
+
+def test_key_that_was_used_for_other_labels_is_refused(api, hunt):
+    key = str(uuid.uuid4())
+    replies = [
+        post(api, f"hunts/{hunt.pk}/labels", {"answers": {name: "5"}, "key": key})
+        for name in ("c1", "c2")
+    ]
+    assert [reply.status_code for reply in replies] == [200, 400]
+
+
+def test_scripts_label_keeps_why_it_was_offered(api, hunt):
+    (offer,) = post(api, f"hunts/{hunt.pk}/queue?count=1").json()
+    post(api, f"hunts/{hunt.pk}/labels", {"answers": {offer["id"]: "5"}})
+    stored = hunt.verdicts.get().label
+    assert (stored.ranking_number, bool(stored.reason)) == (1, True)

@@ -1,9 +1,13 @@
+import numpy as np
 import pytest
 from django.urls import reverse
 
 from skyglean.sky.errors import InputError
 from skyglean.webapp.archive.contents import shelves
+from skyglean.webapp.datasets.cuts import make_cut
+from skyglean.webapp.datasets.models import Cut
 from skyglean.webapp.hunts import labels
+from skyglean.webapp.hunts.standing import rescued_rows
 from skyglean.webapp.hunts.starting import start_hunt
 from tests.samples import write_features
 from tests.web.driving import deal, label, run_import, work
@@ -69,3 +73,12 @@ def test_cut_of_a_further_batch_counts_rows_from_the_end_of_the_last(hunt, tmp_p
 def test_condition_on_a_missing_column_names_the_columns(tmp_path):
     with pytest.raises(InputError, match=r"no such column among .*drb"):
         run_import(write_features(tmp_path / "f.csv", "abc"), reject_if="rb < 0.5")
+
+
+def test_find_is_a_rescue_if_it_had_been_rejected_whatever_happens_later(client, cut_hunt, owner):
+    label(cut_hunt, {2: 0, 3: 5})
+    labels.restore(cut_hunt, owner, [0, 2])
+    label(cut_hunt, {0: 5, 2: 5, 4: 5})
+    client.post(reverse("undo-cut", args=[cut_hunt.pk, cut_hunt.dataset.cuts.get().pk]))
+    make_cut(cut_hunt.dataset, owner, Cut.Kind.MODEL, "later", np.array([3]), np.zeros(1))
+    assert sorted(rescued_rows(cut_hunt)) == [0, 2]

@@ -6,7 +6,7 @@ from astropy.table import Table
 from django.urls import reverse
 
 from skyglean.webapp.datasets.cuts import cut_mask
-from skyglean.webapp.hunts import audits
+from skyglean.webapp.hunts import audits, labels
 from skyglean.webapp.hunts.models import Label
 from tests.samples import write_features
 from tests.web.driving import configure, deal, label, run_import, vet, work
@@ -81,3 +81,9 @@ def test_paper_bundle_tells_the_hunts_own_story(client, hunt, owner):
     assert f"labelled {tally.seen} candidates" in methods
     assert "(drb < 0.5)" in methods
     assert "“random”" in methods
+
+
+def test_audit_that_was_labelled_in_bulk_does_not_count(hunt, owner):
+    responses = [labels.Response(audit.row, answer="0") for audit in hunt.audits.all()]
+    labels.record(hunt, owner, responses, source="labelling in bulk")
+    assert audits.still_unfound(hunt)[1] == 0

@@ -68,11 +68,19 @@ def test_implants_of_a_night_still_to_come_are_matched_when_it_does(import_surve
     assert after["row"].to_numpy().max() > before["row"].to_numpy().max()
 
 
-def test_list_that_matches_nothing_is_refused(client, hunt):
-    file = SimpleUploadedFile("far.csv", b"ra,dec,mag\n200,-40,22\n")
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("200,-40,22,1", "none of its 1 implants"),
+        ("200,-40,22,1\n,,23,1", "row 2: 1 implants have no position"),
+        ("200,-40,22,(1.5)", "must hold numbers"),
+    ],
+)
+def test_list_that_cannot_be_matched_is_refused(client, hunt, rows, cause):
+    file = SimpleUploadedFile("far.csv", f"ra,dec,mag,rate_ra_arcsec_per_hour\n{rows}\n".encode())
     form = {"file": file, "radius_arcsec": 1}
     page = client.post(reverse("upload-implants", args=[hunt.pk]), form, follow=True)
-    assert "none of its 1 implants" in page.text
+    assert cause in page.text
     assert hunt.dataset.implant_lists.count() == 1
 
 

@@ -151,3 +151,13 @@ def test_source_seen_three_times_is_vetted_once_at_its_best(client, tmp_path, re
     assert len(client.get(reverse("similar", args=[hunt.pk, 1])).context["repeats"]) == 2
     configure(hunt, repeats="apart")
     assert queued(hunt) == [0, 2, 3, 4, 5]
+
+
+def test_restriction_takes_effect_at_once_and_outlives_its_column(client, tmp_path):
+    hunt = run_import(write_features(tmp_path / "f.csv", "abcd"), reject_if="drb = 0").hunts.get()
+    client.post(reverse("restrict-queue", args=[hunt.pk]) + "?where=cut_by=none and drb<0.15")
+    hunt.refresh_from_db()
+    assert not deal(hunt, "tab", keep=[], want=9).offers
+    assert queued(hunt) == [1]
+    client.post(reverse("undo-cut", args=[hunt.pk, hunt.dataset.cuts.get().pk]))
+    assert queued(hunt) == [0, 1]

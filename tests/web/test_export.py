@@ -86,10 +86,11 @@ def test_id_cannot_break_out_of_a_region(client, odd_hunt):
 
 
 def test_users_column_does_not_pass_for_our_label(client, tmp_path):
-    (tmp_path / "f.csv").write_text("id,a,b,label\nx,1,2,spiral\ny,3,1,disc\n")
+    (tmp_path / "f.csv").write_text("id,a,input_label,label,known\nx,1,2,spiral,1\ny,3,1,disc,0\n")
     first, _ = rows_of(download(client, run_import(tmp_path / "f.csv").hunts.get()))
     assert first["label"] == ""
-    assert first["input_label"] in ("spiral", "disc")
+    assert first["input_input_label"] in ("spiral", "disc")
+    assert {"input_label", "input_known"} <= set(first)
 
 
 def test_exported_stamps_import_with_the_same_pixels(client, stamp_hunt, tmp_path):

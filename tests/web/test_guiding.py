@@ -11,7 +11,7 @@ from tests.web.driving import answers_of, label, run_import, work
 
 @pytest.fixture
 def galaxies(tmp_path):
-    kinds = write_galaxies(tmp_path / "galaxies", spiral=60, satellite_trail=12, ring=8)
+    kinds = write_galaxies(tmp_path / "galaxies", spiral=60, satellite_trail=12, ring=10)
     return run_import(tmp_path / "galaxies", features=["morphology"]).hunts.get(), kinds
 
 
@@ -21,11 +21,11 @@ def rings_in_the_lead(hunt, kinds):
     return sum(kinds[name] == "ring" for name in hunt.dataset.store.ids(leaders))
 
 
-def test_example_candidate_brings_its_kind_to_the_front(client, galaxies):
+def test_example_candidates_bring_their_kind_to_the_front(client, galaxies):
     hunt, kinds = galaxies
     assert rings_in_the_lead(hunt, kinds) < 4
-    ring = next(name for name, kind in kinds.items() if kind == "ring")
-    client.post(reverse("change-examples", args=[hunt.pk]), {"ids": ring})
+    rings = [name for name, kind in kinds.items() if kind == "ring"][:3]
+    client.post(reverse("change-examples", args=[hunt.pk]), {"ids": ", ".join(rings)})
     assert rings_in_the_lead(hunt, kinds) >= 4
 
 

@@ -2,6 +2,7 @@ import pytest
 from django.urls import reverse
 from sklearn.metrics import cohen_kappa_score
 
+from skyglean.sky.errors import InputError
 from skyglean.sky.formats import ReadOptions
 from skyglean.webapp.hunts import labels, rankings
 from skyglean.webapp.hunts.earlier_labels import import_labels
@@ -99,7 +100,8 @@ def test_notes_and_tags_are_kept_filtered_on_and_exported(client, hunt, owner):
     assert "&lt;b&gt;=2+2" in page.text
     assert "took off the tag odd" in client.get(reverse("candidate", args=[hunt.pk, 3])).text
     export = client.get(
-        reverse("export", args=[hunt.pk]), {"select": "query", "where": "tag = follow up"}
+        reverse("export", args=[hunt.pk]),
+        {"select": "query", "where": "tag = Follow Up and tag != none"},
     )
     _, line = export.getvalue().decode().splitlines()
     assert f'"follow up","{owner}: <b>=2+2</b>"' in line
@@ -110,3 +112,20 @@ def test_blind_view_hides_other_peoples_notes(client, hunt, teammate):
     address = reverse("comments", args=[hunt.pk, 3])
     assert "surely a lens" in client.get(address).text
     assert "surely a lens" not in client.get(address, {"own": 1}).text
+
+
+def test_answer_on_a_candidates_page_overrules_the_earlier_ones(client, hunt, teammate):
+    label(hunt, {1: 3}, teammate)
+    client.post(reverse("candidate", args=[hunt.pk, 1]), {"answer": "0"})
+    assert answers_of(hunt) == {1: "0"}
+
+
+def test_owner_can_undo_somebody_elses_bulk_but_not_the_reverse(hunt, owner, teammate):
+    theirs, mine = (
+        labels.record(hunt, user, [labels.Response(row, answer="0")], source="bulk")
+        for row, user in enumerate([teammate, owner])
+    )
+    labels.undo(hunt, owner, theirs.key)
+    with pytest.raises(InputError):
+        labels.undo(hunt, teammate, mine.key)
+    assert answers_of(hunt) == {1: "0"}

@@ -32,8 +32,19 @@ def next_candidates(hunt: Hunt, user: User, count: int, client: str = "") -> pa.
 def label(hunt: Hunt, user: User, answers: Mapping[str, str], key: uuid.UUID | None) -> uuid.UUID:
     """Store answers by id as one step, all or none, and return the key that undoes it."""
     rows = hunt.dataset.store.require_rows(list(answers))
-    pairs = zip(rows.tolist(), answers.values(), strict=True)
-    responses = [labels.Response(row, answer=answer) for row, answer in pairs]
+    offered = dict(
+        hunt.holds.filter(tab__startswith=f"{user.pk}:script:").values_list("row", "reason")
+    )
+    ranking = hunt.latest_ranking()
+    responses = [
+        labels.Response(
+            row,
+            answer=answer,
+            ranking_number=ranking.number if ranking and row in offered else None,
+            reason=offered.get(row, ""),
+        )
+        for row, answer in zip(rows.tolist(), answers.values(), strict=True)
+    ]
     return labels.record(hunt, user, responses, key=key).key
 
 

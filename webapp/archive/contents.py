@@ -28,7 +28,7 @@ class Shelf:
     def title(self) -> str:
         if self.cut is None:
             return "Rejected by people in this hunt"
-        return f"Cut by {self.cut.get_kind_display()}: {self.cut.reason}"
+        return f"Cut by {self.cut}"
 
     @property
     def scores(self) -> NDArray[np.float64]:

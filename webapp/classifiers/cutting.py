@@ -67,7 +67,9 @@ def apply(classifier: Classifier, thresholds: Thresholds, user: User) -> Cut:
     verdicts = thresholds.judge(scores)
     rejected = np.flatnonzero(verdicts == Verdict.REJECT)
     # What people found before the model came was never lost, and is no rescue.
-    rejected = np.setdiff1d(rejected, hunt.verdicts.finds().rows())
+    rejected = np.setdiff1d(
+        rejected, hunt.verdicts.finds().filter(label__was_rejected=False).rows()
+    )
     reason = f"{classifier} of “{hunt}”, score below {thresholds.reject_below:.3g}"
     cut = make_cut(
         hunt.dataset, user, Cut.Kind.MODEL, reason, rejected, scores.probability[rejected]

@@ -8,6 +8,7 @@ from skyglean.webapp.classifiers.implants import RADIUS_ARCSEC
 from skyglean.webapp.classifiers.orders import TrainingOrder
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.submissions import NamesField
 
 
 def _switch(label: str, help_text: str, initial: bool) -> forms.BooleanField:
@@ -19,7 +20,7 @@ class TrainingForm(forms.Form):
     use_implants = _switch("Learn from implants", "Two in five are kept back to measure on.", True)
     inject = _switch("Inject sources", "Into this dataset’s own stamps.", Recipe.inject)
     adapt = _switch("Adapt", "To the unlabelled stamps, by gradient reversal.", Recipe.adapt)
-    features = forms.CharField(
+    features = NamesField(
         label="Columns beside the pixels", required=False, help_text="Separated by commas."
     )
     group_by = forms.CharField(
@@ -41,8 +42,7 @@ class TrainingForm(forms.Form):
     def order(self) -> TrainingOrder:
         given = dict(self.cleaned_data)
         recipe = {name: given.pop(name) for name in ("inject", "adapt")}
-        features = [name.strip() for name in given.pop("features").split(",") if name.strip()]
-        return TrainingOrder(**given, features=features, recipe=recipe)
+        return TrainingOrder(**given, recipe=recipe)
 
 
 class ThresholdForm(forms.Form):

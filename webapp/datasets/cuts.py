@@ -37,15 +37,16 @@ def cut_mask(dataset: Dataset) -> NDArray[np.bool_]:
     return row_mask(tuple(cut.path for cut in standing_cuts(dataset)), len(dataset.store))
 
 
-def cuts_of(dataset: Dataset, row: int) -> list[tuple[Cut, float | None]]:
-    """The standing cuts that reject a row, each with the row's score."""
-    found = []
+def why_cut(dataset: Dataset, row: int) -> list[str]:
+    """A line for each standing cut that rejects a row, with the row's score."""
+    reasons = []
     for cut in standing_cuts(dataset):
         rows = cut.table["row"].to_numpy()
         place = int(rows.searchsorted(row))
         if place < len(rows) and rows[place] == row:
-            found.append((cut, cut.table["score"][place].as_py()))
-    return found
+            score = cut.table["score"][place].as_py()
+            reasons.append(f"Cut by {cut}" + ("" if score is None else f" (it has {score:.3g})"))
+    return reasons
 
 
 @functools.lru_cache(maxsize=16)

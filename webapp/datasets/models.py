@@ -148,7 +148,7 @@ class Cut(models.Model):
         ordering = ["created_at"]
 
     def __str__(self) -> str:
-        return self.reason
+        return f"{self.get_kind_display()}: {self.reason}"
 
     @property
     def path(self) -> Path:

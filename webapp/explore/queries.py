@@ -114,9 +114,9 @@ class Query:
 
     def _holds(self, condition: Condition) -> NDArray[np.bool_]:
         if condition.column.lower() == "tag" and condition.comparison in ("=", "==", "!="):
-            tagged = np.zeros(len(self.columns.store), bool)
-            tags = tags_by_row(self.hunt.comments.all())
-            tagged[[row for row, names in tags.items() if condition.value in names]] = True
+            wanted, tags = condition.value.casefold(), tags_by_row(self.hunt.comments.all())
+            tagged = np.full(len(self.columns.store), wanted == "none")
+            tagged[list(tags)] = [wanted in map(str.casefold, names) for names in tags.values()]
             return ~tagged if condition.comparison == "!=" else tagged
         if condition.column.lower() == "label" and condition.comparison[:1] in ("<", ">"):
             return condition.holds(pa.table({condition.column: self.columns.label_scores()}))

@@ -21,13 +21,10 @@ def sources(hunt: Hunt) -> NDArray[np.integer] | None:
 
 
 def one_for_each_source(
-    hunt: Hunt, waiting: NDArray[np.bool_], answered: list[int]
+    hunt: Hunt, groups: NDArray[np.integer], waiting: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    """Of the waiting rows, the one with the highest S/N in each source that has no answer."""
-    groups = sources(hunt)
-    if groups is None:
-        return waiting
-    rows = np.flatnonzero(waiting & ~np.isin(groups, groups[answered]))
+    """Of the waiting rows, the one with the highest S/N in each source that has not been seen."""
+    rows = np.flatnonzero(waiting & ~np.isin(groups, groups[hunt.verdicts.rows()]))
     rows = rows[np.argsort(-np.abs(hunt.dataset.store.numbers("snr")[rows]), kind="stable")]
     chosen = np.zeros_like(waiting)
     chosen[rows[np.unique(groups[rows], return_index=True)[1]]] = True

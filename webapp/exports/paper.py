@@ -64,9 +64,7 @@ def funnel(hunt: Hunt) -> list[dict[str, object]]:
         "imported": len(dataset.store),
         "implants among them": np.sum(~genuine),
         **{
-            f"cut by {cut.get_kind_display()}: {cut.reason}": genuine[
-                cut.table["row"].to_numpy()
-            ].sum()
+            f"cut by {cut}": genuine[cut.table["row"].to_numpy()].sum()
             for cut in standing_cuts(dataset)
         },
         "left after cuts": np.sum(genuine & ~cut_mask(dataset)),

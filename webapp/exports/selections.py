@@ -27,7 +27,7 @@ def select(hunt: Hunt, name: str, top: int | None = None) -> Selection:
     if name not in SELECTIONS:
         raise InputError(f"There is no selection {name}. Choose from {', '.join(SELECTIONS)}.")
     columns, rows = Columns(hunt), np.unique(np.asarray(SELECTIONS[name](hunt), np.int64))
-    scores = np.asarray(columns["score"])[rows] if "score" in columns.names else -rows
+    scores = np.asarray(columns["score"])[rows]
     order = np.lexsort([-scores, -np.nan_to_num(columns.label_scores()[rows], nan=-1)])
     return select_rows(columns, rows[order][:top])
 

@@ -47,7 +47,10 @@ def draw_audits(hunt: Hunt, scores: NDArray[np.floating], number: int) -> None:
 def still_unfound(hunt: Hunt) -> tuple[Unfound, int]:
     """The estimate, and the number of audits that it rests on."""
     audits = hunt.audits.filter(population=_population(hunt)).order_by("pk")
-    answered = hunt.verdicts.answered().filter(row__in=audits.values("row"))
+    # One that was labelled in bulk or from a file was never looked at.
+    answered = hunt.verdicts.answered().filter(
+        row__in=audits.values("row"), label__action__source=""
+    )
     scores = dict(answered.values_list("row", "score"))
     done = [audit for audit in audits if audit.row in scores]
     is_find = [(scores[audit.row] or 0) >= FIND_SCORE for audit in done]

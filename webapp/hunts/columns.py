@@ -1,7 +1,7 @@
 """A dataset's columns as one hunt sees them: its own, and what the hunt knows of each row."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +23,8 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 STATUSES = ("unseen", "archived", "skipped", "labelled", "accepted", "found")
 FEW_ROWS = 500
+_RANKED = ("score", "predicted", "spread")
+_ISO_TIME = "{:%Y-%m-%dT%H:%M:%SZ}"
 _LEADING = ("id", "ra_deg", "dec_deg")
 
 
@@ -32,14 +34,16 @@ class Columns:
     def __init__(self, hunt: Hunt) -> None:
         self.hunt, self.store = hunt, hunt.dataset.store
         self._ours = self._makers()
-        # A column of the user's that shares a name with one of ours must not pass for it.
-        self._theirs = {
-            f"input_{field.name}" if field.name.lower() in self._ours else field.name: field
-            for field in self.store.catalogue.schema
-            if not pa.types.is_nested(field.type)
-        }
+        self._theirs: dict[str, pa.Field] = {}
+        for field in self.store.catalogue.schema:
+            # A column of the user's that shares a name with one of ours must not pass for it.
+            name = field.name
+            while name.lower() in self._ours or name in self._theirs:
+                name = f"input_{name}"
+            if not pa.types.is_nested(field.type):
+                self._theirs[name] = field
         leading = [name for name in _LEADING if name in self._theirs]
-        self.names = list(dict.fromkeys([*leading, *self._ours, *self._theirs]))
+        self.names = list(dict.fromkeys([*leading, *self._applying(), *self._theirs]))
 
     def __getitem__(self, name: str) -> Column:
         name = self.resolve(name)
@@ -50,13 +54,16 @@ class Columns:
         )
 
     def resolve(self, typed: str) -> str:
-        """The column's own name, from that name in any letter case."""
-        folded = {name.casefold(): name for name in self.names}
-        if typed not in self.names and typed.casefold() not in folded:
+        """The column's own name, from that name in any letter case.
+
+        Ours can be asked for even when they are not listed, so that a saved filter keeps working.
+        """
+        folded = {name.casefold(): name for name in (*self._ours, *self._theirs)}
+        if typed not in self._theirs and typed.casefold() not in folded:
             raise InputError(
                 f"There is no column {typed}. Choose from {', '.join(self.names[:60])}."
             )
-        return typed if typed in self.names else folded[typed.casefold()]
+        return typed if typed in self._theirs else folded[typed.casefold()]
 
     def table(self, rows: NDArray[np.int64], names: list[str] | None = None) -> pa.Table:
         whole = {name: self[name] for name in names or self.names}
@@ -92,36 +99,54 @@ class Columns:
 
     def _makers(self) -> dict[str, Callable[[], Column]]:
         hunt, dataset = self.hunt, self.hunt.dataset
-        makers: dict[str, Callable[[], Column]] = {
+        return {
             "label": lambda: self._of_answers("label__answer"),
             "labelled_by": lambda: self._of_answers("label__action__user__username"),
-            "labelled_at": lambda: self._of_answers(
-                "label__action__created_at", "{:%Y-%m-%dT%H:%M:%SZ}"
-            ),
+            "labelled_at": lambda: self._of_answers("label__action__created_at", _ISO_TIME),
             "status": lambda: pa.array(STATUSES).take(self.status_numbers()),
+            **{name: partial(self._of_ranking, name) for name in _RANKED},
+            "tags": lambda: self._joined(tags_by_row(hunt.comments.all()), ", "),
+            "notes": lambda: self._joined(notes_by_row(hunt.comments.all()), " | "),
+            "disputed": lambda: self._flags(hunt.verdicts.filter(is_disputed=True).rows()),
+            "cut_by": self._cut_by,
+            "outside_selection_function": lambda: self._flags(rescued_rows(hunt)),
+            "implant": lambda: pa.array(implant_mask(dataset)),
+            "known": lambda: nearest_known(dataset)["name"],
+            "known_arcsec": lambda: nearest_known(dataset)["separation_arcsec"],
+            "detections": self._detections,
         }
-        if ranking := hunt.latest_ranking():
-            later = pa.nulls(max(len(self.store) - ranking.pool_size, 0), pa.float32())
-            for name in ranking.scores.column_names:
-                scores = pa.chunked_array([*ranking.scores[name].chunks, later])[: len(self.store)]
-                makers[name] = lambda scores=scores: scores  # type: ignore[misc]
-        if hunt.comments.exists():
-            makers["tags"] = lambda: self._joined(tags_by_row(hunt.comments.all()), ", ")
-            makers["notes"] = lambda: self._joined(notes_by_row(hunt.comments.all()), " | ")
-        if hunt.verdicts.filter(is_disputed=True).exists():
-            makers["disputed"] = lambda: self._flags(hunt.verdicts.filter(is_disputed=True).rows())
-        if standing_cuts(dataset):
-            makers["cut_by"] = self._cut_by
-        if rescued := rescued_rows(hunt):
-            makers["outside_selection_function"] = lambda: self._flags(rescued)
-        if dataset.implant_lists.exists():
-            makers["implant"] = lambda: pa.array(implant_mask(dataset))
-        if dataset.known_catalogues.exists():
-            makers["known"] = lambda: nearest_known(dataset)["name"]
-            makers["known_arcsec"] = lambda: nearest_known(dataset)["separation_arcsec"]
-        if (groups := sources(hunt)) is not None:
-            makers["detections"] = lambda: pa.array(np.bincount(groups)[groups])
-        return makers
+
+    def _applying(self) -> list[str]:
+        """Those of ours that have anything to say in this hunt."""
+        hunt, dataset = self.hunt, self.hunt.dataset
+        applies = {
+            **{name: name in self._scores.column_names for name in _RANKED},
+            **dict.fromkeys(("tags", "notes"), hunt.comments.exists()),
+            "disputed": hunt.verdicts.filter(is_disputed=True).exists(),
+            "cut_by": bool(standing_cuts(dataset)),
+            "outside_selection_function": bool(rescued_rows(hunt)),
+            "implant": dataset.implant_lists.exists(),
+            **dict.fromkeys(("known", "known_arcsec"), dataset.known_catalogues.exists()),
+            "detections": sources(hunt) is not None,
+        }
+        return [name for name in self._ours if applies.get(name, True)]
+
+    @cached_property
+    def _scores(self) -> pa.Table:
+        ranking = self.hunt.latest_ranking()
+        return ranking.scores if ranking else pa.table({})
+
+    def _of_ranking(self, name: str) -> Column:
+        """Null for the rows of a batch that came after the ranking."""
+        chunks = self._scores[name].chunks if name in self._scores.column_names else []
+        later = pa.nulls(max(len(self.store) - sum(map(len, chunks)), 0), pa.float32())
+        return pa.chunked_array([*chunks, later])[: len(self.store)]
+
+    def _detections(self) -> Column:
+        groups = sources(self.hunt)
+        return pa.array(
+            np.ones(len(self.store), int) if groups is None else np.bincount(groups)[groups]
+        )
 
     @cached_property
     def _answers(self) -> dict[int, Any]:
@@ -149,5 +174,5 @@ class Columns:
         places = np.full(len(self.store), -1, np.int32)
         for number, cut in enumerate(cuts):
             places[cut.table["row"].to_numpy()] = number
-        reasons = pa.array([f"{cut.get_kind_display()}: {cut.reason}" for cut in cuts], pa.string())
+        reasons = pa.array(list(map(str, cuts)), pa.string())
         return reasons.take(pa.array(places, mask=places < 0))

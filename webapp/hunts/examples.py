@@ -19,9 +19,13 @@ MAX_STAMPS = 200
 
 
 def add_candidates(hunt: Hunt, user: User, ids: Sequence[str]) -> None:
-    """They get the hunt's best answer, as one step that can be undone."""
-    rows = hunt.dataset.store.require_rows(ids).tolist()
-    responses = [labels.Response(row, answer=hunt.answers[-1].name) for row in rows]
+    """Those without a label get the hunt's best answer, as one step that can be undone."""
+    if sum(answer.is_find and answer.is_class for answer in hunt.answers) > 1:
+        raise InputError("This hunt wants several classes. Label each example on its own page.")
+    rows = set(hunt.dataset.store.require_rows(ids).tolist()) - set(hunt.verdicts.answered().rows())
+    responses = [labels.Response(row, answer=hunt.answers[-1].name) for row in sorted(rows)]
+    if not responses:
+        raise InputError("Those candidates have labels already. Change one on its own page.")
     labels.record(hunt, user, responses, source="examples")
 
 

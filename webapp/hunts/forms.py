@@ -8,20 +8,8 @@ from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.fixtures import fixture
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.schemes import MAX_CLASSES
+from skyglean.webapp.submissions import NamesField
 from skyglean.webapp.teams.models import TAG_LENGTH
-
-
-class NamesField(forms.CharField):
-    """Short names, separated by commas."""
-
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: Any) -> list[str]:
-        names = list(dict.fromkeys(filter(None, map(str.strip, super().clean(value).split(",")))))
-        if any(len(name) > TAG_LENGTH for name in names):
-            raise forms.ValidationError(f"Keep each name to {TAG_LENGTH} characters.")
-        return names
 
 
 def _share(label: str, help_text: str, *shares: float) -> forms.TypedChoiceField:
@@ -59,10 +47,16 @@ class NewHuntForm(HuntForm):
         widget=forms.RadioSelect,
     )
     wanted = NamesField(
-        required=False, label="Classes that are finds", help_text="Such as: ring, lens"
+        longest=TAG_LENGTH,
+        required=False,
+        label="Classes that are finds",
+        help_text="Such as: ring, lens",
     )
     others = NamesField(
-        required=False, label="Other classes", help_text="Such as: spiral, elliptical"
+        longest=TAG_LENGTH,
+        required=False,
+        label="Other classes",
+        help_text="Such as: spiral, elliptical",
     )
     field_order = ["question", "scheme", "wanted", "others", "ranker"]
 
@@ -84,7 +78,11 @@ class SettingsForm(HuntForm):
     taste = forms.ModelChoiceField(
         User.objects.none(), label="Learn from", required=False, empty_label="the whole team"
     )
-    tags = NamesField(required=False, help_text="Separated by commas. Shift and 1 to 9 set them.")
+    tags = NamesField(
+        longest=TAG_LENGTH,
+        required=False,
+        help_text="Separated by commas. Shift and 1 to 9 set them.",
+    )
     audit_share = _share(
         "Audits in the queue",
         "Drawn at random, to tell how many finds are left.",
@@ -138,7 +136,7 @@ class LabelFileForm(forms.Form):
 
 
 class ExampleForm(forms.Form):
-    ids = forms.CharField(
+    ids = NamesField(
         required=False,
         label="Candidates that you would call finds",
         help_text="Ids, separated by commas.",

@@ -9,9 +9,13 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from skyglean.sky.errors import InputError
+from skyglean.webapp.datasets.cuts import cut_mask
+from skyglean.webapp.datasets.models import Role
 from skyglean.webapp.hunts import verdicts
 from skyglean.webapp.hunts.models import Action, Hunt, Label
 from skyglean.webapp.hunts.rankings import request_ranking
+
+QUERY_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -37,25 +41,40 @@ def record(
     """Store responses as one step. Sending the same `key` again stores nothing more."""
     labels = [_label(hunt, response) for response in responses]
     hunt.lock()
-    action, is_new = hunt.actions.get_or_create(
-        key=key or uuid.uuid4(), defaults={"user": user, "source": source}
-    )
-    if is_new:
-        for label in labels:
-            label.action = action
-        Label.objects.bulk_create(labels)
-        Hunt.objects.filter(pk=hunt.pk).update(label_count=F("label_count") + len(labels))
-        _settle(hunt, action)
+    if key and (earlier := Action.objects.filter(key=key).first()):
+        said = list(earlier.labels.order_by("pk").values_list("row", "kind", "answer"))
+        if (earlier.hunt, earlier.user, said) != (
+            hunt,
+            user,
+            [(a.row, a.kind, a.answer) for a in labels],
+        ):
+            raise InputError("That key was used for other labels. Give each step a key of its own.")
+        return earlier
+
+    action = hunt.actions.create(key=key or uuid.uuid4(), user=user, source=source)
+    _note_rejections(hunt, labels)
+    for label in labels:
+        label.action = action
+    Label.objects.bulk_create(labels)
+    Hunt.objects.filter(pk=hunt.pk).update(label_count=F("label_count") + len(labels))
+    _settle(hunt, action)
     return action
 
 
 @transaction.atomic
 def undo(hunt: Hunt, user: User, target: uuid.UUID, *, key: uuid.UUID | None = None) -> None:
-    """Take back one of the user's own steps, by adding an event that says so."""
+    """Take back one of the user's own steps. An owner may also take back anybody's file or bulk."""
     hunt.lock()
-    action = hunt.actions.filter(key=target, user=user, undoes=None).first()
-    if action is None:
+    action = hunt.actions.filter(key=target, undoes=None).first()
+    is_owner = hunt.dataset.memberships.filter(user=user, role=Role.OWNER).exists
+    if action is None or not (action.user == user or (action.source and is_owner())):
         raise InputError("There is no such step of yours to undo.")
+    revoke(action, user, key)
+
+
+def revoke(action: Action, user: User, key: uuid.UUID | None = None) -> None:
+    """Add the event that undoes a step, if there is none yet. The hunt must be locked."""
+    hunt = action.hunt
     _, is_new = hunt.actions.get_or_create(
         undoes=action, defaults={"user": user, "key": key or uuid.uuid4()}
     )
@@ -86,6 +105,24 @@ def _label(hunt: Hunt, response: Response) -> Label:
         ranking_number=response.ranking_number,
         reason=response.reason,
     )
+
+
+def _note_rejections(hunt: Hunt, labels: Sequence[Label]) -> None:
+    """A find that had been rejected is a rescue, whatever becomes of the cut afterwards."""
+    cut = cut_mask(hunt.dataset)
+    before: dict[int, tuple[float | None, bool]] = {}
+    for start in range(0, len(labels), QUERY_ROWS):
+        standing = hunt.verdicts.decided().filter(
+            row__in=[a.row for a in labels[start : start + QUERY_ROWS]]
+        )
+        before |= {
+            row: (score, was)
+            for row, score, was in standing.values_list("row", "score", "label__was_rejected")
+        }
+    for label in labels:
+        score, was_rejected = before.get(label.row, (None, cut[label.row]))
+        # A blind second opinion is part of the usual process, and so no rescue.
+        label.was_rejected = bool(was_rejected or (score == 0 and label.reason != Label.OVERLAP))
 
 
 def _settle(hunt: Hunt, action: Action) -> None:

@@ -67,7 +67,7 @@ class Hunt(models.Model):
 
     @property
     def is_real_bogus(self) -> bool:
-        return {"real", "bogus"} <= {answer.name for answer in self.answers}
+        return {"real", "bogus"} <= {answer.name for answer in self.answers if not answer.is_class}
 
     def answer_named(self, name: str) -> Answer:
         for answer in self.answers:
@@ -135,6 +135,7 @@ class Label(models.Model):
     score = models.FloatField(null=True)
     ranking_number = models.PositiveIntegerField(null=True)  # Of the ranking that showed it,
     reason = models.CharField(max_length=20, blank=True)  # and the name of the `Reason` why.
+    was_rejected = models.BooleanField(default=False)  # The candidate, before this label.
 
     def __str__(self) -> str:
         return self.answer or self.kind
@@ -194,6 +195,7 @@ class Ranking(models.Model):
     number = models.PositiveIntegerField()
     revision = models.PositiveBigIntegerField()
     ranker = models.CharField(max_length=40)
+    restriction = models.TextField(blank=True)
     pool_size = models.PositiveBigIntegerField()
     last_action = models.ForeignKey(Action, models.CASCADE, null=True)
     file_key = models.CharField(max_length=12, default=new_key)
@@ -269,6 +271,9 @@ class Hold(models.Model):
     hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="holds", db_index=False)
     row = models.PositiveBigIntegerField()
     tab = models.CharField(max_length=100)
+    reason = models.CharField(
+        max_length=20, blank=True
+    )  # Why it was offered, for a script's label.
     renewed_at = models.DateTimeField()
 
     class Meta:

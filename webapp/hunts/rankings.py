@@ -16,7 +16,7 @@ from skyglean.webapp.hunts.audits import draw_audits
 from skyglean.webapp.hunts.models import Action, Hunt, Label, Ranking
 from skyglean.webapp.hunts.scope import undecided_mask
 from skyglean.webapp.jobs.lifecycle import enqueue
-from skyglean.webapp.jobs.models import Job, Lane
+from skyglean.webapp.jobs.models import Lane
 
 LEADERS = 5000  # Enough to vet on for hours if the workers stop.
 KEPT_ON_DISK = 3  # A page may still be reading the ranking before the newest.
@@ -41,12 +41,6 @@ def request_ranking(hunt: Hunt) -> None:
     is_slow = RANKERS[Hunt.objects.values_list("ranker", flat=True).get(pk=hunt.pk)].needs_stamps
     lane = Lane.BATCH if is_slow else Lane.INTERACTIVE
     enqueue("rank", {"hunt": hunt.pk}, title="Ranking", lane=lane, subject=hunt.pk)
-
-
-def ranking_failure(hunt: Hunt) -> str:
-    """Why the last attempt to rank failed, if it did."""
-    last = Job.objects.filter(kind="rank", subject=hunt.pk).order_by("created_at").last()
-    return last.error if last else ""
 
 
 def snapshot(hunt_key: str) -> tuple[Hunt, Snapshot]:
@@ -87,6 +81,7 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
         hunt=hunt,
         revision=basis.revision,
         ranker=basis.ranker,
+        restriction=hunt.restriction,
         pool_size=len(result.scores),
         last_action=basis.last_action,
     )

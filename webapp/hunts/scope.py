@@ -22,9 +22,10 @@ def undecided_mask(hunt: Hunt) -> NDArray[np.bool_]:
     undecided[hunt.verdicts.rows()] = False
     if hunt.restriction:
         undecided &= Query(hunt, QueryDict(hunt.restriction)).mask
-    if sources(hunt) is None:
+    if (groups := sources(hunt)) is None:
         return undecided
-    cut, seen = cut_mask(hunt.dataset), hunt.verdicts.rows()
-    return one_for_each_source(hunt, undecided & cut, seen) | one_for_each_source(
-        hunt, undecided & ~cut, seen
+    cut = cut_mask(hunt.dataset)
+    among_cut, among_rest = (
+        one_for_each_source(hunt, groups, undecided & side) for side in (cut, ~cut)
     )
+    return among_cut | among_rest

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from skyglean.webapp.datasets.cuts import cut_mask, row_mask
 from skyglean.webapp.datasets.implants import implant_mask
-from skyglean.webapp.hunts.models import Hunt, Label
+from skyglean.webapp.hunts.models import Hunt
 
 
 def accepted_mask(hunt: Hunt) -> NDArray[np.bool_]:
@@ -26,9 +26,4 @@ def accepted_rows(hunt: Hunt) -> NDArray[np.int64]:
 
 def rescued_rows(hunt: Hunt) -> list[int]:
     """Finds that had been rejected, and so lie outside the measured selection function."""
-    cut = cut_mask(hunt.dataset)
-    finds = hunt.verdicts.finds()
-    taken_back = hunt.standing_labels().filter(reason__in=[Label.RESCUE, Label.SECOND_LOOK])
-    by_label = finds.filter(row__in=taken_back.filter(kind=Label.Kind.ANSWER).values("row"))
-    from_cuts = [row for row in finds.rows() if cut[row]] if cut.any() else []
-    return sorted({*by_label.rows(), *from_cuts})
+    return hunt.verdicts.finds().filter(label__was_rejected=True).rows()

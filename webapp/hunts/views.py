@@ -88,7 +88,7 @@ def change_examples(request: HttpRequest, hunt: Hunt) -> HttpResponse:
         require_valid(form)
         if "remove" in request.POST:
             examples.remove(hunt, request.POST["remove"])
-        if ids := [name.strip() for name in form.cleaned_data["ids"].split(",") if name.strip()]:
+        if ids := form.cleaned_data["ids"]:
             examples.add_candidates(hunt, user, ids)
         if form.cleaned_data["file"]:
             with on_disk(form.cleaned_data["file"]) as path:

@@ -26,9 +26,9 @@ def enqueue(
     user: User | None = None,
     subject: str = "",
 ) -> Job:
-    """Add a job, unless one of this kind is already waiting for the same `subject`."""
-    twins = Job.objects.filter(kind=kind, subject=subject, state=Job.State.WAITING)
-    if subject and (twin := twins.first()):
+    """Add a job, unless it has a `subject` and the very same job is already waiting."""
+    waiting = Job.objects.filter(kind=kind, subject=subject, user=user, state=Job.State.WAITING)
+    if subject and (twin := next((job for job in waiting if job.arguments == arguments), None)):
         return twin
     job = Job.objects.create(
         kind=kind, arguments=arguments, title=title, lane=lane, user=user, subject=subject
@@ -36,6 +36,12 @@ def enqueue(
     if lane != Lane.TERMINAL:
         transaction.on_commit(partial(broker.send, job.pk, lane))
     return job
+
+
+def last_error(kind: str, subject: str) -> str:
+    """Why the latest such job failed, if it did."""
+    last = Job.objects.filter(kind=kind, subject=subject).order_by("created_at").last()
+    return last.error if last else ""
 
 
 def worker_name(pid: int) -> str:

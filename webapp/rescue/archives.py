@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyglean.sky.orbits.detections import Detections
-from skyglean.webapp.datasets.cuts import cut_mask, cuts_of
+from skyglean.webapp.datasets.cuts import cut_mask, why_cut
 from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.hunts.models import Hunt, Verdict
@@ -45,11 +45,7 @@ def rows_in_tracks(hunt: Hunt, dataset: Dataset) -> list[int]:
 
 
 def why_rejected(dataset: Dataset, row: int) -> list[str]:
-    reasons = [
-        f"Cut by {cut.get_kind_display()}: {cut.reason}"
-        + (f" (it has {score:.3g})" if score is not None else "")
-        for cut, score in cuts_of(dataset, row)
-    ]
+    reasons = why_cut(dataset, row)
     by_people = Verdict.objects.filter(hunt__dataset=dataset, row=row).rejected()
     return reasons + [f"Rejected by {v.label.action.user} in “{v.hunt}”" for v in by_people]
 

@@ -29,8 +29,7 @@ STRAIGHT_DAYS = 0.5  # For this long, a distant object keeps to one rate.
 def confirm(track: Track, match: dict[str, Any], user: User) -> Detection:
     """The candidate's rejection stays on record, and it gains the label `real`."""
     hunt, dataset = track.hunt, Dataset.objects.get(pk=match["dataset"])
-    if not Dataset.objects.visible_to(user, Role.VETTER).filter(pk=dataset.pk).exists():
-        raise InputError("This match is in a dataset that you cannot vet.")
+    _require_vetter(user, dataset)
     hunt.lock()
     track.refresh_from_db()
     if not track.is_searched or match["row"] in rows_in_tracks(hunt, dataset):
@@ -76,12 +75,19 @@ def confirm_likely(hunt: Hunt, chosen: QuerySet[Track], below: float, user: User
 
 
 @transaction.atomic
-def take_back(detection: Detection) -> None:
+def take_back(detection: Detection, user: User) -> None:
     """Undo a rescue, so that the candidate is rejected as it was."""
     if action := detection.action:
-        labels.undo(action.hunt, action.user, action.key)
+        _require_vetter(user, action.hunt.dataset)
+        action.hunt.lock()
+        labels.revoke(action, user)
     detection.delete()
     tracks.outdate(Track.objects.filter(pk=detection.track_id))
+
+
+def _require_vetter(user: User, dataset: Dataset) -> None:
+    if not dataset.memberships.filter(user=user, role__gte=Role.VETTER).exists():
+        raise InputError("This candidate is in a dataset that you cannot vet.")
 
 
 def _measure(detection: Detection, dataset: Dataset, row: int) -> str:

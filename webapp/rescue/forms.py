@@ -7,6 +7,7 @@ from skyglean.sky.astrometry.ades import Submitter
 from skyglean.webapp.datasets.models import Dataset, Role
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.rescue.tracks import lacking
+from skyglean.webapp.submissions import NamesField
 
 
 class SearchForm(forms.Form):
@@ -18,7 +19,7 @@ class SearchForm(forms.Form):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
-    ids = forms.CharField(
+    ids = NamesField(
         label="Or give the ids of one object", required=False, help_text="Separated by commas."
     )
     file = forms.FileField(
@@ -31,9 +32,6 @@ class SearchForm(forms.Form):
         others = Dataset.objects.visible_to(user, Role.OWNER).exclude(pk=hunt.dataset_id)
         searchable = [dataset.pk for dataset in others if not lacking(dataset)]
         self.fields["others"].queryset = others.filter(pk__in=searchable)  # type: ignore[attr-defined]
-
-    def typed_ids(self) -> list[str]:
-        return [name.strip() for name in self.cleaned_data["ids"].split(",") if name.strip()]
 
 
 class ReportForm(forms.Form):

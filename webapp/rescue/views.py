@@ -16,7 +16,8 @@ from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.tiles import hunt_tiles
-from skyglean.webapp.jobs.models import Job, Lane
+from skyglean.webapp.jobs.lifecycle import last_error
+from skyglean.webapp.jobs.models import Lane
 from skyglean.webapp.rescue import confirming, tracks
 from skyglean.webapp.rescue.forms import ReportForm, SearchForm
 from skyglean.webapp.rescue.models import Track
@@ -66,7 +67,11 @@ def start_search(request: HttpRequest, hunt: Hunt) -> HttpResponse:
         if "everything" in request.POST:
             return redirect(tracks.request_everything(hunt, user, others, Lane.BATCH))
         if "from_file" not in request.POST:
-            made = [tracks.from_candidates(hunt, request.POST.getlist("picked") + form.typed_ids())]
+            made = [
+                tracks.from_candidates(
+                    hunt, request.POST.getlist("picked") + form.cleaned_data["ids"]
+                )
+            ]
         elif form.cleaned_data["file"]:
             with on_disk(form.cleaned_data["file"]) as path:
                 made = tracks.from_file(hunt, path)
@@ -82,7 +87,7 @@ def start_search(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 @hunt_view
 def track_page(request: HttpRequest, hunt: Hunt, number: int) -> HttpResponse:
     track = get_object_or_404(hunt.tracks, number=number)
-    failed = None if track.is_searched else _failed_search(hunt)
+    failed = "" if track.is_searched else last_error("rescue", hunt.pk)
     if "HX-Request" in request.headers:  # The page is waiting for the search.
         return (
             HttpResponseClientRefresh() if track.is_searched or failed else HttpResponse(status=204)
@@ -94,7 +99,7 @@ def track_page(request: HttpRequest, hunt: Hunt, number: int) -> HttpResponse:
         "hunt": hunt,
         "track": track,
         "known": detections,
-        "failure": failed.error if failed else track.error,
+        "failure": failed or track.error,
         "detections": [(detection, None) for detection in detections],
         "next_number": order[(order.index(number) + 1) % len(order)] if len(order) > 1 else None,
     }
@@ -134,7 +139,7 @@ def change_track(request: HttpRequest, hunt: Hunt, number: int) -> HttpResponse:
             messages.success(request, f"Rescued {rescued}. The orbit is refitted with it.")
         for detection in rescues:
             if str(detection.pk) == asked.get("take_back"):
-                confirming.take_back(detection)
+                confirming.take_back(detection, user_of(request))
         tracks.outdate(hunt.tracks.filter(pk=track.pk))
         tracks.request_search(hunt, user_of(request), Lane.INTERACTIVE)
     return redirect(track)
@@ -163,11 +168,6 @@ def _match(track: Track, candidate: str) -> dict[str, Any]:
         if f"{match['dataset']}:{match['row']}" == candidate:
             return match
     raise InputError("That candidate is no longer a match for this track.")
-
-
-def _failed_search(hunt: Hunt) -> Job | None:
-    last = Job.objects.filter(kind="rescue", subject=hunt.pk).order_by("created_at").last()
-    return last if last and last.error else None
 
 
 def _chance(objects: int, chance_alone: float | None) -> str:

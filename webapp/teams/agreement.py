@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Q
-
 from skyglean.ml.rankers.base import FIND_SCORE
 from skyglean.webapp.hunts.models import Hunt, Label
 
@@ -37,11 +35,8 @@ def agreement(hunt: Hunt) -> Agreement:
 
 def contributions(hunt: Hunt) -> list[tuple[str, int, int]]:
     """Each person's name, the candidates that they answered, and those that they called finds."""
-    own = (
-        hunt.standing_labels().filter(kind=Label.Kind.ANSWER).values_list("action__user__username")
-    )
-    counted = own.annotate(
-        seen=Count("row", distinct=True),
-        finds=Count("row", Q(score__gte=FIND_SCORE), distinct=True),
-    )
-    return list(counted.order_by("-seen"))
+    answers = hunt.standing_labels().filter(kind=Label.Kind.ANSWER).order_by("pk")
+    given = answers.values_list("action__user__username", "row", "score")
+    latest = {(name, row): score or 0 for name, row, score in given}
+    finds = Counter(name for (name, _), score in latest.items() if score >= FIND_SCORE)
+    return [(name, seen, finds[name]) for name, seen in Counter(n for n, _ in latest).most_common()]

@@ -9,6 +9,7 @@ from skyglean.sky.errors import InputError
 from skyglean.webapp.accounts import tokens
 from skyglean.webapp.accounts.models import Token
 from skyglean.webapp.datasets.models import Dataset, Membership, Role
+from skyglean.webapp.hunts.rankings import request_ranking
 from skyglean.webapp.teams.models import Invitation
 
 
@@ -47,6 +48,9 @@ def set_role(membership: Membership, role: Role | None) -> None:
         dataset.invitations.all().delete()  # Or they could come back by a link that they made.
     if role is None:
         membership.delete()
+        for hunt in dataset.hunts.filter(taste=membership.user):
+            dataset.hunts.filter(pk=hunt.pk).update(taste=None)
+            request_ranking(hunt)
     else:
         membership.role = role
         membership.save()

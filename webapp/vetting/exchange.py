@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal, TypeVar
 
 from django.contrib.auth.models import User
+from django.db.models import Count
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, Field, ValidationError
@@ -13,13 +14,15 @@ from skyglean.sky.errors import InputError
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
-from skyglean.webapp.hunts.models import Hunt, Label
-from skyglean.webapp.hunts.rankings import prediction, ranking_failure
+from skyglean.webapp.hunts.models import Action, Hunt, Label
+from skyglean.webapp.hunts.rankings import prediction
+from skyglean.webapp.jobs.lifecycle import last_error
 from skyglean.webapp.vetting.lineups import LINEUPS
 from skyglean.webapp.vetting.queue import deal
 
 MAX_STEP_LABELS = 200
 UNDO_DEPTH = 200  # Of steps taken before the page was loaded. Later ones have no limit.
+_REASONS = {"second-look": Label.SECOND_LOOK, "disputes": Label.SETTLEMENT}
 
 Row = Annotated[int, Field(ge=0, lt=2**62)]
 Message = TypeVar("Message", bound=BaseModel)
@@ -86,19 +89,23 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
         **asdict(hunt.tally()),
         "ranking": ranking and ranking.number,
         "stale": is_stale,
-        "failure": ranking_failure(hunt) if is_stale else "",
+        "failure": last_error("rank", hunt.pk) if is_stale else "",
         "held_elsewhere": dealt.held_elsewhere,
     }
-    steps = _undoable_steps(hunt, user_of(request)) if wish.with_steps else None
+    steps = _undoable_steps(hunt, user_of(request), wish.lineup) if wish.with_steps else None
     return JsonResponse({"kept": dealt.kept, "offers": offers, "status": status, "steps": steps})
 
 
-def _undoable_steps(hunt: Hunt, user: User) -> list[dict[str, Any]]:
-    """The user's latest answers and skips that still stand, oldest first."""
-    standing = hunt.actions.filter(user=user, source="", undoes=None, undone_by=None)
-    # A rescue is taken back on its own page, together with its place in the track.
-    latest = standing.exclude(labels__reason=Label.RESCUE).order_by("-pk")[:UNDO_DEPTH]
-    said = Label.objects.filter(action__in=latest).exclude(kind=Label.Kind.RESTORE).order_by("pk")
+def _undoable_steps(hunt: Hunt, user: User, lineup: str) -> list[dict[str, Any]]:
+    """The user's latest steps in this lineup that still stand, oldest first."""
+    own = hunt.standing_labels().filter(action__user=user, ranking_number__isnull=False)
+    if lineup in _REASONS:
+        own = own.filter(reason=_REASONS[lineup])
+    else:
+        own = own.exclude(reason__in=_REASONS.values())
+    latest = hunt.actions.filter(pk__in=own.values("action")).order_by("-pk")[:UNDO_DEPTH]
+    sized = Action.objects.filter(pk__in=latest).annotate(size=Count("labels"))
+    said = Label.objects.filter(action__in=sized.filter(size__lte=MAX_STEP_LABELS)).order_by("pk")
     steps: dict[uuid.UUID, list[dict[str, Any]]] = {}
     for label in said.values("action__key", *Said.model_fields):
         steps.setdefault(label.pop("action__key"), []).append(label)

@@ -85,7 +85,7 @@ class Ranked(Lineup):
         return self._unanswered(rows).union(seconds)
 
     def _leaders(self, taken: set[int]) -> Iterator[Offer]:
-        if self.ranking is None:
+        if self.ranking is None or self.ranking.restriction != self.hunt.restriction:
             return
         hunt, leaders = self.hunt, self.ranking.leaders
         decoy_share = DECOYS * (hunt.audit_share + hunt.implant_share + hunt.overlap_share)

@@ -38,10 +38,15 @@ def deal(lineup: Lineup, tab: str, *, keep: Sequence[int], want: int) -> Hand:
     kept = [row for row in dict.fromkeys(keep) if row in unanswered and row not in elsewhere]
     offers = list(islice(lineup.offers(elsewhere | set(kept), len(kept)), want))
 
-    holding = {*kept, *(offer.row for offer in offers)}
+    holding = dict.fromkeys(kept, "") | {offer.row: offer.reason for offer in offers}
     own = hunt.holds.filter(tab=tab)
     # A tab that only asks for news should cost no write.
-    if set(own.filter(renewed_at__gt=now - LEASE / 4).values_list("row", flat=True)) != holding:
+    if set(own.filter(renewed_at__gt=now - LEASE / 4).values_list("row", flat=True)) != set(
+        holding
+    ):
         own.delete()
-        Hold.objects.bulk_create(Hold(hunt=hunt, row=r, tab=tab, renewed_at=now) for r in holding)
+        Hold.objects.bulk_create(
+            Hold(hunt=hunt, row=r, tab=tab, reason=why, renewed_at=now)
+            for r, why in holding.items()
+        )
     return Hand(kept, offers, len(elsewhere & unanswered))

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from skyglean.sky.render import COLOUR_MAPS, STRETCHES
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.cards import Card
-from skyglean.webapp.datasets.cuts import cuts_of
+from skyglean.webapp.datasets.cuts import why_cut
 from skyglean.webapp.datasets.forms import look_of
 from skyglean.webapp.datasets.similar import most_similar
 from skyglean.webapp.explore.crossmatch import nearest_known
@@ -62,7 +62,9 @@ def similar(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
 @hunt_view
 def candidate(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
     if request.method == "POST":
-        response = labels.Response(row, answer=request.POST.get("answer", ""))
+        # The page shows the earlier answers, so this one overrules them.
+        answer = request.POST.get("answer", "")
+        response = labels.Response(row, answer=answer, reason=Label.SETTLEMENT)
         labels.record(hunt, user_of(request), [response])
         return redirect("candidate", hunt.pk, row)
     context = {
@@ -71,7 +73,7 @@ def candidate(request: HttpRequest, hunt: Hunt, row: int) -> HttpResponse:
         "verdict": hunt.verdicts.filter(row=row).select_related("label").first(),
         "history": labels.history(hunt, row),
         "comments": hunt.comments.filter(row=row).select_related("user").reverse(),
-        "cuts": cuts_of(hunt.dataset, row),
+        "cuts": why_cut(hunt.dataset, row),
         "is_rescued": row in rescued_rows(hunt),
         # Until it has a label, an implant must look like any other candidate.
         "is_implant": hunt.verdicts.answered().filter(row=row, is_implant=True).exists(),
@@ -96,6 +98,7 @@ def _page_context(request: HttpRequest, hunt: Hunt) -> dict[str, Any]:
         "dataset": hunt.dataset.pk,
         "hunt": hunt.pk,
         "user": request.user.pk,
+        "restriction": hunt.restriction,
         "answers": [{**asdict(answer), "is_find": answer.is_find} for answer in hunt.answers],
         "urls": {
             "step": reverse("step", args=[hunt.pk]),
