@@ -6,16 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skyglean.ml.rankers.base import (
-    FIND_SCORE,
-    TOP_SCORE,
-    Labels,
-    Pool,
-    Ranker,
-    Ranking,
-    Reason,
-    best,
-)
+from skyglean.ml.rankers.base import TOP_SCORE, Labels, Pool, Ranker, Ranking, Reason, best
 from skyglean.ml.rankers.belief import NOISE, Belief, Points
 from skyglean.ml.rankers.likeness import ODD, Likeness
 
@@ -23,10 +14,10 @@ CHUNK_ROWS = 1024
 MAX_LABELS = 600
 HEAD = 48  # Leaders that are chosen with regard to each other: two screens of the grid.
 SHORTLIST = 250  # Rows of each sort that the head is chosen from.
-OPTIMISM = 0.5  # Standard deviations added to the expected label.
-JITTER = 0.01  # Breaks near ties, so that two hunts do not open alike.
-TWINS = 0.995  # The nearness above which one answer will do for both.
-SCOUT_EVERY = 10
+OPTIMISM = 0.25  # Standard deviations added to the expected label.
+JITTER = 0.003  # Breaks near ties, so that two hunts do not open alike.
+TWINS = 0.98  # The nearness above which one answer will do for both.
+SCOUT_EVERY = 20
 SCOUT_CEILING = 0.25  # A scout gains nothing by being more promising than this,
 SCOUT_OPTIMISM = 2.0  # and much by being unknown.
 
@@ -44,16 +35,14 @@ class Auto(Ranker):
         return self
 
     def rank(self, labels: Labels, available: NDArray[np.bool_], count: int) -> Ranking:
-        known, targets = self._evidence(labels)
-        belief = Belief(self._likenesses, known, targets)
+        belief = Belief(self._likenesses, *self._evidence(labels))
         mean, variance = np.empty((2, len(self._pool)), np.float32)
         for chunk in _chunks(len(self._pool)):
             forecast = belief.forecast(self._pool[chunk])
             mean[chunk], variance[chunk] = forecast.mean, forecast.variance
         scores = _promise(mean, variance) + self._jitter
 
-        has_find = bool((targets >= FIND_SCORE / TOP_SCORE).any())
-        if has_find:
+        if belief.has_find:
             novelty = np.minimum(mean, SCOUT_CEILING) + SCOUT_OPTIMISM * np.sqrt(variance)
             # Counted from the first label, the turns come round however often the list is remade.
             is_scout = (len(labels) + np.arange(1, HEAD + 1)) % SCOUT_EVERY == 0
@@ -65,8 +54,8 @@ class Auto(Ranker):
         others[head] = False
         leaders = np.concatenate([head, best(scores, others, count - len(head))])
 
-        reasons = self._reasons(leaders, mean[leaders], has_find)
-        if has_find:
+        reasons = self._reasons(leaders, mean[leaders], belief.has_find)
+        if belief.has_find:
             for place in np.flatnonzero(is_scout[: len(head)]):
                 reasons[place] = Reason.UNCERTAIN
         spread = np.sqrt(variance + NOISE)
@@ -81,16 +70,16 @@ class Auto(Ranker):
 
     def _evidence(self, labels: Labels) -> tuple[Points, NDArray[np.float64]]:
         kept = _most_telling(labels.scores, self._lottery[labels.rows])
-        known, targets = self._pool[labels.rows[kept]], labels.scores[kept] / TOP_SCORE
+        known, scores = self._pool[labels.rows[kept]], labels.scores[kept]
         given = {n: labels.examples[n][:MAX_LABELS] for n in self._names if n in labels.examples}
         if not given:
-            return known, targets
+            return known, scores
         count = max(map(len, given.values()))
         sets = [
             given.get(name, np.full((count, features.shape[1]), np.nan, np.float32))
             for name, features in zip(self._names, self._pool.sets, strict=True)
         ]
-        return known + self._points(sets), np.concatenate([targets, np.ones(count)])
+        return known + self._points(sets), np.concatenate([scores, np.full(count, TOP_SCORE)])
 
     def _cover(
         self, belief: Belief, scores: NDArray[np.floating], available: NDArray[np.bool_], count: int

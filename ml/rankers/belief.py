@@ -4,7 +4,7 @@ For a label y, scaled to lie between 0 and 1:
 
     y = a + Σ bₛ · oddnessₛ + f + noise,    f ~ GP(0, Σ wₖ · kernelₖ)
 
-The priors of the bₛ are positive, so odd candidates lead until the labels say otherwise.
+The priors of the bₛ are positive, so odd candidates lead until the finds say otherwise.
 """
 
 from collections.abc import Sequence
@@ -14,15 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from skyglean.ml.rankers.likeness import KERNELS, Likeness, Vectors
+from skyglean.ml.rankers.base import FIND_SCORE, TOP_SCORE
+from skyglean.ml.rankers.likeness import KERNEL_SHARES, Likeness, Vectors
 
-BASE_RATE, BASE_RATE_VARIANCE = 0.05, 0.01  # The prior of a,
-ODDNESS_GAIN, ODDNESS_GAIN_VARIANCE = 0.04, 0.004  # and of Σ bₛ.
+BASE_RATE, BASE_RATE_VARIANCE = 0.02, 0.02  # The prior of a,
+ODDNESS_GAIN, ODDNESS_GAIN_VARIANCE = 0.04, 0.01  # and of Σ bₛ.
 AMPLITUDE = 0.1  # Σ wₖ
-NOISE = 0.08
-WEIGHT_STEPS = 6
-WEIGHT_PRIOR = 1.0  # The pull towards equal weights, in labels.
-MAX_WEIGHING_LABELS = 300
+NOISE = 0.05
+WEIGHT_STEPS = 10
+WEIGHT_PRIOR = 0.4  # The pull towards the first weights, in labels.
+MAX_WEIGHING_LABELS = 250
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,6 @@ class Points:
     def prior_mean(self) -> NDArray[np.float32]:
         return BASE_RATE + ODDNESS_GAIN * self.oddness.mean(axis=1)
 
-    @property
-    def trend(self) -> NDArray[np.float32]:
-        """The terms in a and bₛ, as features whose inner products are their prior covariance."""
-        constant = np.full((len(self), 1), BASE_RATE_VARIANCE**0.5, np.float32)
-        gain = (ODDNESS_GAIN_VARIANCE / len(self.sets)) ** 0.5
-        return np.hstack([constant, gain * self.oddness])
-
 
 @dataclass(frozen=True)
 class Forecast:
@@ -62,16 +56,18 @@ class Forecast:
 
 
 class Belief:
-    """The posterior, given the `targets` of the `known` points."""
+    """The posterior, given the `scores` of the `known` points."""
 
     def __init__(
-        self, likenesses: Sequence[Likeness], known: Points, targets: NDArray[np.floating]
+        self, likenesses: Sequence[Likeness], known: Points, scores: NDArray[np.floating]
     ) -> None:
         self._likenesses, self._known = likenesses, known
+        self.has_find = bool((scores >= FIND_SCORE).any())
         kernels = self._kernels(known, known).astype(np.float64)
         kernels[:, range(len(known)), range(len(known))] = 1
-        rest = known.trend @ known.trend.T + NOISE * np.eye(len(known))
-        surprises = targets - known.prior_mean
+        trend = self._trend(known)
+        rest = trend @ trend.T + NOISE * np.eye(len(known))
+        surprises = scores / TOP_SCORE - known.prior_mean
 
         some = slice(None, None, len(known) // MAX_WEIGHING_LABELS + 1)
         weights = _weigh(kernels[:, some, some], rest[some, some], surprises[some])
@@ -85,17 +81,24 @@ class Belief:
     def forecast(self, points: Points) -> Forecast:
         explained = self._whiten @ self.prior_covariance(self._known, points)
         mean = points.prior_mean + self._whitened_surprises @ explained
-        prior_variance = AMPLITUDE + np.square(points.trend).sum(axis=1)
+        prior_variance = AMPLITUDE + np.square(self._trend(points)).sum(axis=1)
         variance = (prior_variance - np.square(explained).sum(axis=0)).clip(min=0)
         return Forecast(mean, variance, explained)
 
     def prior_covariance(self, some: Points, others: Points) -> NDArray[np.float32]:
         covariance = np.tensordot(self.weights, self._kernels(some, others), 1)
-        return covariance + some.trend @ others.trend.T
+        return covariance + self._trend(some) @ self._trend(others).T
 
     def nearness(self, points: Points) -> NDArray[np.float32]:
         """For each pair, their nearness in the set that best tells them apart."""
-        return self._kernels(points, points)[::KERNELS].min(axis=0)
+        return self._kernels(points, points)[:: len(KERNEL_SHARES)].min(axis=0)
+
+    def _trend(self, points: Points) -> NDArray[np.float32]:
+        """The terms in a and bₛ, as features whose inner products are their prior covariance."""
+        constant = np.full((len(points), 1), BASE_RATE_VARIANCE**0.5, np.float32)
+        # Misses alone would turn bₛ negative, and send the search into the crowded middle.
+        variance = ODDNESS_GAIN_VARIANCE / len(points.sets) if self.has_find else 0
+        return np.hstack([constant, variance**0.5 * points.oddness])
 
     def _kernels(self, some: Points, others: Points) -> NDArray[np.float32]:
         triples = zip(self._likenesses, some.sets, others.sets, strict=True)
@@ -109,12 +112,13 @@ def _weigh(
 
     Each weight becomes the variance that its part of f shows, per degree of freedom that it uses.
     """
-    weights = equal = np.full(len(kernels), AMPLITUDE / len(kernels))
+    shares = np.resize(KERNEL_SHARES, len(kernels))
+    weights = first = AMPLITUDE * shares / shares.sum()
     for _ in range(WEIGHT_STEPS):
         precision = np.linalg.inv(np.tensordot(weights, kernels, 1) + rest)
         pulls = precision @ surprises
         shown = weights**2 * (kernels @ pulls @ pulls)
         used = weights * np.tensordot(kernels, precision)
-        weights = (shown + WEIGHT_PRIOR * equal) / (used + WEIGHT_PRIOR)
+        weights = (shown + WEIGHT_PRIOR * first) / (used + WEIGHT_PRIOR)
         weights *= AMPLITUDE / weights.sum()
     return weights

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-KERNELS = 2  # For each set: nearness and direction.
-LENGTH_SCALE = 1.0  # A set has a total variance of 1.
+KERNEL_SHARES = (0.25, 0.25, 0.5)  # Of a set's weight, before any labels.
+LENGTH_SCALE = 0.5  # A set has a total variance of 1.
 REFERENCE_ROWS = 2048
 NEIGHBOURS = 8
 ODD = 1.0  # In sigmas. Beyond it lie ever more artefacts,
@@ -30,13 +30,13 @@ class Likeness:
     def kernels(self, some: Vectors, others: Vectors) -> NDArray[np.float32]:
         """Of shape (kernel, some, other), and 1 between a vector and itself.
 
-        The first is Matérn 3/2 in the distance, and says "near my finds". The second is the
-        cosine of the angle at the centre of the data, and says "odd in the same way as my finds".
+        The first says "near my finds". The others use only the direction from the centre of the
+        data, and say "odd in the same way as my finds": one sharply, and the cosine broadly.
         """
-        apart = np.sqrt(3 / LENGTH_SCALE**2 * _squared_distances(some, others))
-        nearness = (1 + apart) * np.exp(-apart)
-        direction = self._directions(some) @ self._directions(others).T
-        kernels = np.stack([nearness, direction])
+        cosines = self._directions(some) @ self._directions(others).T
+        squared_chords = (2 - 2 * cosines).clip(min=0)
+        nearness = _matern(_squared_distances(some, others))
+        kernels = np.stack([nearness, _matern(squared_chords), cosines])
         kernels[:, np.isnan(some[:, 0])] = kernels[:, :, np.isnan(others[:, 0])] = 0
         return kernels
 
@@ -52,13 +52,18 @@ class Likeness:
         distances = _squared_distances(features, self._reference)
         count = min(NEIGHBOURS, len(self._reference) - 1)
         distances.partition(count, axis=1)
-        # The nearest of all may be the row itself, so it is left out.
-        nearest = np.sort(distances[:, : count + 1], axis=1)[:, 1:]
-        return np.sqrt(nearest).sum(axis=1)
+        nearest = np.sqrt(np.sort(distances[:, : count + 1], axis=1))
+        is_in_reference = nearest[:, :1] < 1e-5  # A row is not its own neighbour.
+        return np.where(is_in_reference, nearest[:, 1:], nearest[:, :-1]).sum(axis=1)
 
     def _directions(self, features: Vectors) -> Vectors:
         scaled = features * self._gains
         return scaled / (np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-9)
+
+
+def _matern(squared_distances: NDArray[np.float32]) -> NDArray[np.float32]:
+    apart = np.sqrt(3 / LENGTH_SCALE**2 * squared_distances)
+    return (1 + apart) * np.exp(-apart)
 
 
 def _squared_distances(some: Vectors, others: Vectors) -> NDArray[np.float32]:

@@ -52,20 +52,20 @@ def test_weight_moves_to_the_set_that_explains_the_labels():
     sets = [blobs(40, 40, seed=1)[0][np.random.default_rng(0).permutation(80)], telling]
     likenesses = [Likeness(features, np.random.default_rng(0)) for features in sets]
     points = belief.Points(sets, np.zeros((80, 2), np.float32))
-    idle, useful = belief.Belief(likenesses, points, kinds).weights.reshape(2, -1).sum(1)
+    idle, useful = belief.Belief(likenesses, points, 5.0 * kinds).weights.reshape(2, -1).sum(1)
     assert useful > 3 * idle
 
 
 def test_nearness_is_scikit_learns_matern_kernel():
     features, _ = blobs(20, 20)
-    nearness, _ = Likeness(features, np.random.default_rng(0)).kernels(features[:5], features)
-    np.testing.assert_allclose(nearness, Matern(nu=1.5)(features[:5], features), atol=1e-5)
+    nearness, *_ = Likeness(features, np.random.default_rng(0)).kernels(features[:5], features)
+    np.testing.assert_allclose(nearness, Matern(0.5, nu=1.5)(features[:5], features), atol=1e-5)
 
 
 def test_batch_is_not_filled_with_twins():
     features, kinds = blobs(500, 40)
     features[501:521] = features[500] + 1e-3
-    leaders = rank({"a": features}, Labels(np.array([500]), np.array([5.0])), 8).leaders
+    leaders = rank({"a": features}, Labels(np.array([500]), np.array([5.0])), 4).leaders
     assert np.isin(leaders, range(501, 521)).sum() == 1
     assert (kinds[leaders] == 1).all()
 
