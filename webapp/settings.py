@@ -5,8 +5,6 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import dj_database_url
-
 from skyglean.sky.errors import InputError
 from skyglean.webapp.home import journal_mode, open_home, private_file, secret_key
 
@@ -80,24 +78,21 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ROOT / "static"]
 WHITENOISE_USE_FINDERS = True
 
-if _database_url := os.environ.get("SKYGLEAN_DATABASE_URL"):
-    DATABASES = {"default": dj_database_url.parse(_database_url, None, None, True)}
-else:
-    DATABASES = {
-        "default": {
-            "ENGINE": "django.db.backends.sqlite3",
-            "NAME": str(private_file(HOME / "skyglean.sqlite3")),
-            "CONN_MAX_AGE": None,
-            "OPTIONS": {
-                # A transaction that waits for the write lock at its start cannot fail midway.
-                "transaction_mode": "IMMEDIATE",
-                "timeout": 30,
-                "init_command": f"PRAGMA journal_mode={journal_mode(HOME)};PRAGMA synchronous=FULL",
-            },
-        }
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(private_file(HOME / "skyglean.sqlite3")),
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A transaction that waits for the write lock at its start cannot fail midway.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            "init_command": f"PRAGMA journal_mode={journal_mode(HOME)}; PRAGMA synchronous=FULL",
+        },
     }
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-BROKER_URL = os.environ.get("SKYGLEAN_BROKER_URL") or f"sqla+sqlite:///{HOME / 'broker.sqlite3'}"
+BROKER_PATH = HOME / "broker.sqlite3"
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from skyglean.sky.errors import InputError
 from skyglean.webapp.datasets.models import batch_folder
-from skyglean.webapp.jobs import lifecycle
+from skyglean.webapp.jobs import broker, lifecycle
 from skyglean.webapp.jobs.models import Job, Lane
 from skyglean.workers.housekeeping import tidy
 from tests.web.driving import run_import
@@ -12,6 +12,7 @@ from tests.web.driving import run_import
 
 @pytest.fixture
 def job(owner):
+    broker.prepare()
     return lifecycle.enqueue("import", {}, title="Importing", lane=Lane.BATCH, user=owner)
 
 

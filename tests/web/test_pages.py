@@ -99,3 +99,19 @@ def test_new_hunt_needs_its_own_question(client, hunt):
     form = {"question": hunt.question, "scheme": "real-bogus", "ranker": "gp"}
     assert "asks that already" in client.post(address, form).text
     assert "bogus" in client.post(address, {**form, "question": "Real?"}, follow=True).text
+
+
+def test_deleting_asks_first_and_takes_only_its_own(client, hunt, stamp_hunt, home):
+    label(hunt, {1: 5, 2: 0})
+    address = reverse("delete-dataset", args=[hunt.dataset_id])
+    assert "2 labels" in client.post(address, {"name": "yes"}).text
+    client.post(address, {"name": "Survey"})
+    assert [path.name for path in (home / "rankings").iterdir()] == [stamp_hunt.pk]
+    assert list((home / "batches").iterdir()) == list(stamp_hunt.dataset.batch_folders())
+    assert client.get(hunt.get_absolute_url()).status_code == 404
+    work()
+
+
+def test_last_hunt_of_a_dataset_cannot_be_deleted(client, hunt):
+    page = client.post(reverse("delete-hunt", args=[hunt.pk]), {"name": hunt.question})
+    assert "only hunt" in page.text

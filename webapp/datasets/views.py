@@ -1,13 +1,19 @@
+from collections.abc import Callable, Iterable
+from typing import Any
+
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from skyglean.sky.store.batch import remarks_path
 from skyglean.webapp.accounts.access import user_of
-from skyglean.webapp.datasets.access import dataset_view
+from skyglean.webapp.datasets import deleting
+from skyglean.webapp.datasets.access import dataset_view, owners_dataset_view
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.datasets.orders import request_features
 from skyglean.webapp.explore.views import CrossmatchForm
+from skyglean.webapp.hunts.access import owners_hunt_view
+from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job, Lane
 
 PREVIEW_ROWS = 6
@@ -41,3 +47,26 @@ def add_features(request: HttpRequest, dataset: Dataset) -> HttpResponse:
 def remarks(request: HttpRequest, dataset: Dataset, batch: str) -> FileResponse:
     path = remarks_path(get_object_or_404(dataset.batches, pk=batch).folder)
     return FileResponse(path.open("rb"), as_attachment=True)
+
+
+@owners_dataset_view
+def delete_dataset(request: HttpRequest, dataset: Dataset) -> HttpResponse:
+    return _delete_if_sure(request, dataset, dataset.hunts.all(), deleting.delete_dataset)
+
+
+@owners_hunt_view
+def delete_hunt(request: HttpRequest, hunt: Hunt) -> HttpResponse:
+    return _delete_if_sure(request, hunt, [hunt], deleting.delete_hunt)
+
+
+def _delete_if_sure(
+    request: HttpRequest,
+    thing: Dataset | Hunt,
+    hunts: Iterable[Hunt],
+    delete: Callable[[Any], None],
+) -> HttpResponse:
+    if request.POST.get("name") == str(thing):
+        delete(thing)
+        return redirect("home")
+    context = {"thing": thing, "labels": deleting.labels_in(hunts)}
+    return render(request, "datasets/delete.html", context)

@@ -11,8 +11,9 @@ from kombu.exceptions import OperationalError
 from kombu.transport import sqlalchemy as embedded
 from sqlalchemy.exc import SQLAlchemyError
 
+from skyglean.webapp.home import private_file
+
 TASK_NAME = "skyglean.run_job"
-EMBEDDED_PREFIX = "sqla+sqlite:///"
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +22,9 @@ logger = logging.getLogger(__name__)
 def celery_app() -> Celery:
     # This transport takes no option for it, and by default looks only once a second.
     embedded.Transport.polling_interval = 0.05
-    app = Celery("skyglean", broker=settings.BROKER_URL, fixups=[])
+    app = Celery(
+        "skyglean", broker=f"sqla+sqlite:///{private_file(settings.BROKER_PATH)}", fixups=[]
+    )
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
@@ -52,7 +55,5 @@ def prepare() -> None:
 
 def prune() -> None:
     """Delete the delivered messages that the embedded broker would keep for ever."""
-    if settings.BROKER_URL.startswith(EMBEDDED_PREFIX):
-        path = settings.BROKER_URL.removeprefix(EMBEDDED_PREFIX)
-        with closing(sqlite3.connect(path, timeout=30)) as database, database:
-            database.execute("DELETE FROM kombu_message WHERE NOT visible")
+    with closing(sqlite3.connect(settings.BROKER_PATH, timeout=30)) as database, database:
+        database.execute("DELETE FROM kombu_message WHERE NOT visible")

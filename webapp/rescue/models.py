@@ -50,7 +50,7 @@ class Detection(models.Model):
     """A candidate, or a row of a file. One that has `evidence` was rescued from an archive."""
 
     track = models.ForeignKey(Track, models.CASCADE, related_name="detections")
-    dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
+    dataset = models.ForeignKey(Dataset, models.RESTRICT, null=True, related_name="+")
     row = models.PositiveBigIntegerField(null=True)
     values = models.JSONField()  # By catalogue column: its time, place, rate and so on.
     evidence = models.JSONField(null=True)  # The match, as it stood when it was confirmed.
