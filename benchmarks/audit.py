@@ -4,29 +4,27 @@ docs/audits.md explains each figure.
 """
 
 import argparse
-import contextlib
 import json
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from discovery import import_task
+from discovery_tasks import MAIN, Task, main_tasks
 
-from skyglean.cli import app
-from skyglean.commands.replay_report import read_truth
-from skyglean.commands.session import find_dataset
+from skyglean.commands.session import open_data_folder
 from skyglean.ml.audits.forecast import VIEWS as FORECAST_VIEWS
 from skyglean.ml.audits.forecast import next_hundred
 from skyglean.ml.audits.sampling import Draw, draw
 from skyglean.ml.audits.unfound import Unfound, estimate
 from skyglean.ml.rankers import DEFAULT_RANKER, RANKERS, make_ranker
-from skyglean.ml.rankers.base import FIND_SCORE, TOP_SCORE, Labels, Pool, Ranker
+from skyglean.ml.rankers.base import FIND_SCORE, TOP_SCORE, Labels, Ranker
 from skyglean.ml.replay import replay
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "discovery"
+DATA = Path(__file__).parents[2] / "shared" / "data"
 VIEWS = 200  # Ranked, and as many again of audits.
 BATCH = 10  # Of each, between one ranking and the next.
 STOCK = 30  # Audits drawn ahead, as in a hunt that gives them half of its views.
@@ -119,7 +117,8 @@ class Runs:
     unaudited: list[list[int]]  # The running total of finds, with every view ranked.
 
     @classmethod
-    def replay(cls, pool: Pool, answers: np.ndarray, options: argparse.Namespace) -> "Runs":
+    def replay(cls, task: Task, options: argparse.Namespace) -> "Runs":
+        pool, answers, _ = import_task(task, None)
         runs = cls([], [], [])
         for seed in range(options.seed, options.seed + options.runs):
             ranker = make_ranker(options.ranker, random_state=seed).fit(pool)
@@ -176,16 +175,6 @@ def summarise(runs: dict[str, Runs]) -> dict:
     }
 
 
-def load(task: str) -> tuple[Pool, np.ndarray]:
-    """The task's features after a plain import, and its answers."""
-    folder = DATA / task
-    source = folder / "stamps" if (folder / "stamps").is_dir() else folder / "features.parquet"
-    with contextlib.redirect_stdout(sys.stderr):
-        app(["import", str(source), "--name", task], standalone_mode=False)
-    dataset = find_dataset(task)
-    return dataset.pool, read_truth(folder / "truth.csv", dataset.store).scores
-
-
 def report(figures: dict) -> None:
     def row(name: str, *values: float | None) -> None:
         print(f"{name:26}", *(f"{'-' if v is None else f'{v:.3g}':>15}" for v in values))
@@ -201,28 +190,30 @@ def report(figures: dict) -> None:
 
 
 def main() -> None:
-    tasks = sorted(path.parent.name for path in DATA.glob("*/truth.csv"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", choices=tasks, default=tasks)
+    parser.add_argument("--tasks", nargs="+", choices=MAIN, default=MAIN)
     parser.add_argument("--ranker", choices=RANKERS, default=DEFAULT_RANKER)
     parser.add_argument("--runs", type=int, default=100, help="replays of each task")
-    parser.add_argument("--seed", type=int, default=0, help="that of the first run")
+    parser.add_argument("--seed", type=int, default=1000, help="that of the first run")
     parser.add_argument(
         "--hide",
         type=float,
         metavar="SHARE",
         help="add simulated finds that the ranker scores low, as this share of all finds",
     )
+    parser.add_argument("--home", type=Path, help="keep the imports here, and reuse them")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args()
-    if not tasks:
+    if not DATA.is_dir():
         reason = f"needs the real tasks in {DATA}"
         print(json.dumps({"skipped": reason}) if options.json else f"Skipped: {reason}")
         return
 
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["SKYGLEAN_HOME"] = home
-        figures = summarise({task: Runs.replay(*load(task), options) for task in options.tasks})
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SKYGLEAN_HOME"] = str(options.home or scratch)
+        open_data_folder()
+        tasks = [task for task in main_tasks(DATA) if task.name in options.tasks]
+        figures = summarise({task.name: Runs.replay(task, options) for task in tasks})
     if options.json:
         print(json.dumps({"ranker": options.ranker, "runs": options.runs, **figures}))
     else:
