@@ -20,7 +20,7 @@ from skyglean.sky.stamps import Stamp
 
 SIZE = 96
 CLOSE_UP_SIZE = 64
-BATCH = 32
+CPU_BATCH, GPU_BATCH = 16, 128  # A processor is fastest while the batch fits its cache.
 
 
 class Backbone(Extractor):
@@ -66,7 +66,8 @@ class Backbone(Extractor):
     @torch.inference_mode()
     def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
         features = []
-        for planes in to_planes(stamps, self._size).to(self._device).split(BATCH):
+        batch = CPU_BATCH if self._device.type == "cpu" else GPU_BATCH
+        for planes in to_planes(stamps, self._size).to(self._device).split(batch):
             views = self._views(planes, measure_pose(planes))
             features.append(torch.stack([self._embed(view) for view in views]).mean(0))
         return torch.cat(features).cpu().numpy()

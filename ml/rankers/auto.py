@@ -13,11 +13,12 @@ from skyglean.ml.rankers.likeness import ODD, Likeness
 CHUNK_ROWS = 1024
 MAX_LABELS = 600
 HEAD = 48  # Leaders that are chosen with regard to each other: two screens of the grid.
-SHORTLIST = 250  # Rows of each sort that the head is chosen from.
+SHORTLIST = 200  # Rows of each sort that the head is chosen from.
 OPTIMISM = 0.25  # Standard deviations added to the expected label.
 JITTER = 0.003  # Breaks near ties, so that two hunts do not open alike.
 TWINS = 0.98  # The nearness above which one answer will do for both.
-SCOUT_EVERY = 20
+ODDEST_EVERY = 10  # Turns, before the first find.
+SCOUT_EVERY = 20  # Turns, after it.
 SCOUT_CEILING = 0.25  # A scout gains nothing by being more promising than this,
 SCOUT_OPTIMISM = 2.0  # and much by being unknown.
 
@@ -42,22 +43,22 @@ class Auto(Ranker):
             mean[chunk], variance[chunk] = forecast.mean, forecast.variance
         scores = _promise(mean, variance) + self._jitter
 
+        # Counted from the first label, the turns come round however often the list is remade.
+        turns = range(len(labels), len(labels) + min(count, HEAD))
+        is_scout = belief.has_find & ((np.array(turns) + 1) % SCOUT_EVERY == 0)
         if belief.has_find:
             novelty = np.minimum(mean, SCOUT_CEILING) + SCOUT_OPTIMISM * np.sqrt(variance)
-            # Counted from the first label, the turns come round however often the list is remade.
-            is_scout = (len(labels) + np.arange(1, HEAD + 1)) % SCOUT_EVERY == 0
-            picks = self._follow(belief, scores, novelty, available, is_scout[:count])
+            picks = self._follow(belief, scores, novelty, available, is_scout)
         else:
-            picks = self._cover(belief, scores, available, min(count, HEAD))
+            picks = self._cover(belief, scores, available, turns)
         head = np.fromiter(picks, np.int64)
         others = available.copy()
         others[head] = False
         leaders = np.concatenate([head, best(scores, others, count - len(head))])
 
         reasons = self._reasons(leaders, mean[leaders], belief.has_find)
-        if belief.has_find:
-            for place in np.flatnonzero(is_scout[: len(head)]):
-                reasons[place] = Reason.UNCERTAIN
+        for place in np.flatnonzero(is_scout[: len(head)]):
+            reasons[place] = Reason.UNCERTAIN
         spread = np.sqrt(variance + NOISE)
         return Ranking(leaders, reasons, scores, TOP_SCORE * mean, TOP_SCORE * spread)
 
@@ -82,16 +83,26 @@ class Auto(Ranker):
         return known + self._points(sets), np.concatenate([scores, np.full(count, TOP_SCORE)])
 
     def _cover(
-        self, belief: Belief, scores: NDArray[np.floating], available: NDArray[np.bool_], count: int
+        self,
+        belief: Belief,
+        scores: NDArray[np.floating],
+        available: NDArray[np.bool_],
+        turns: range,
     ) -> Iterator[int]:
-        """Choose each row as if those before it had already turned out to be dull."""
-        rows = _shortlist(available, scores, self._lottery)
+        """Choose each row as if those before it had already turned out to be dull.
+
+        What is wanted may stand out in only one set, so the sets take turns to show their oddest.
+        """
+        rows = _shortlist(available, scores, self._lottery, *self._pool.oddness.T)
         points, bonus = self._pool[rows], self._jitter[rows]
         forecast = belief.forecast(points)
         mean, explained = forecast.mean, forecast.explained
         covariance = belief.prior_covariance(points, points) - explained.T @ explained
-        for _ in range(min(count, len(rows))):
-            pick = np.argmax(_promise(mean, covariance.diagonal().clip(min=0)) + bonus)
+        for turn in turns[: len(rows)]:
+            merit = _promise(mean, covariance.diagonal().clip(min=0))
+            if turn % ODDEST_EVERY == 0:
+                merit = merit + points.oddness[:, turn // ODDEST_EVERY % len(points.sets)]
+            pick = np.argmax(merit + bonus)
             yield rows[pick]
             bonus[pick] = -np.inf
             gain = covariance[pick] / (max(covariance[pick, pick], 0) + NOISE)

@@ -22,7 +22,7 @@ ODDNESS_GAIN, ODDNESS_GAIN_VARIANCE = 0.04, 0.01  # and of Σ bₛ.
 AMPLITUDE = 0.1  # Σ wₖ
 NOISE = 0.05
 WEIGHT_STEPS = 10
-WEIGHT_PRIOR = 0.4  # The pull towards the first weights, in labels.
+WEIGHT_PRIOR = 0.7  # The pull towards the first weights, in labels.
 MAX_WEIGHING_LABELS = 250
 
 
