@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 SIZES = [40_000, 400_000, 4_000_000]
+HEADLINE = {"rerank_ratio", "rerank_top100_overlap", "similar_ratio", "keypress_p95_ms"}
 
 
 def main():
@@ -40,11 +41,13 @@ def main():
         peer = report("peer", computing.exact_process_peer(seed))
         for size in sizes:
             hunt = generated_hunt(size, seed)
-            at_size = report(size, computing.reranking(hunt, peer) | computing.similarity(hunt))
+            at_size = report(size, computing.reranking(hunt, peer) | computing.agreement(hunt))
+            at_size |= report(size, computing.similarity(hunt))
             figures[str(size)] = at_size | report(size, serving.measure(hunt))
 
-    largest = figures[str(max(sizes))]
-    headline = {key: largest[key] for key in ("rerank_ratio", "similar_ratio", "keypress_p95_ms")}
+    # Each from the largest size at which it was measured.
+    measured = (pair for size in sorted(sizes) for pair in figures[str(size)].items())
+    headline = {key: value for key, value in measured if key in HEADLINE}
     if asked.json:
         print(json.dumps(headline | peer | figures))
 

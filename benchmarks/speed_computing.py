@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 import warnings
+from unittest import mock
 
 import numpy as np
 import timm
@@ -14,15 +15,18 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from speed_inputs import GALAXIES, write_galaxies
 
+from skyglean.ml.rankers import make_ranker, screening
+from skyglean.ml.rankers.base import best
 from skyglean.ml.similarity import SimilarityIndex
 from skyglean.webapp.accounts.tokens import local_user
 from skyglean.webapp.datasets.models import Dataset
-from skyglean.webapp.hunts import labels
+from skyglean.webapp.hunts import labels, rankings
 from skyglean.workers.ranking import rerank
 
 LABELS = 1000
 PEER_ROWS = 200_000
 PEER_STAMPS = 300
+EXACT_ROWS = 400_000  # Beyond this, the exact model takes too long to compare with.
 
 
 def seconds(work, *arguments):
@@ -88,6 +92,20 @@ def reranking(hunt, peer):
         "rerank_ratio": len(store) / again / peer["peer_rerank_candidates_per_second"],
         "export_all_seconds": command("export", hunt.dataset, "-o", settings.HOME / "all.parquet"),
     }
+
+
+def agreement(hunt):
+    """The share of the exact model's top 100 that the stored ranking also has in its top 100."""
+    hunt, basis = rankings.snapshot(hunt.pk)
+    pool = hunt.dataset.pool
+    if len(pool) > EXACT_ROWS:
+        return {}
+    with mock.patch.object(screening, "WHOLE_ROWS", len(pool)):
+        ranker = make_ranker(basis.ranker, random_state=hunt.seed).fit(pool)
+        exact = ranker.rank(basis.labels, basis.available, 100).scores
+    stored = hunt.latest_ranking().scores["score"].to_numpy()
+    tops = [best(scores, basis.available, 100) for scores in (exact, stored)]
+    return {"rerank_top100_overlap": len(np.intersect1d(*tops)) / 100}
 
 
 def similarity(hunt):

@@ -1,6 +1,7 @@
 """The default ranker: cover the space until the first find, then follow the finds."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from skyglean.ml.rankers.base import TOP_SCORE, Labels, Pool, Ranker, Ranking, Reason, best
 from skyglean.ml.rankers.belief import NOISE, Belief, Points
 from skyglean.ml.rankers.likeness import ODD, Likeness
+from skyglean.ml.rankers.screening import Screen
 
 CHUNK_ROWS = 1024
 MAX_LABELS = 600
@@ -30,18 +32,16 @@ class Auto(Ranker):
         random = np.random.default_rng(self.random_state)
         self._names = list(pool.sets)
         self._likenesses = [Likeness(features, random) for features in pool.sets.values()]
-        self._pool = self._points(list(pool.sets.values()))
+        self._sets = list(pool.sets.values())
+        self._oddness = np.full((len(pool), len(self._sets)), np.nan, np.float32)
         self._jitter = JITTER * random.standard_normal(len(pool), np.float32)
         self._lottery = random.random(len(pool), np.float32)
+        self._screen = Screen(self._sets, random)
         return self
 
     def rank(self, labels: Labels, available: NDArray[np.bool_], count: int) -> Ranking:
         belief = Belief(self._likenesses, *self._evidence(labels))
-        mean, variance = np.empty((2, len(self._pool)), np.float32)
-        for chunk in _chunks(len(self._pool)):
-            forecast = belief.forecast(self._pool[chunk])
-            mean[chunk], variance[chunk] = forecast.mean, forecast.variance
-        scores = _promise(mean, variance) + self._jitter
+        scores, mean, variance, *oddness = self._screen(partial(self._assess, belief), available)
 
         # Counted from the first label, the turns come round however often the list is remade.
         turns = range(len(labels), len(labels) + min(count, HEAD))
@@ -50,7 +50,8 @@ class Auto(Ranker):
             novelty = np.minimum(mean, SCOUT_CEILING) + SCOUT_OPTIMISM * np.sqrt(variance)
             picks = self._follow(belief, scores, novelty, available, is_scout)
         else:
-            picks = self._cover(belief, scores, available, turns)
+            shortlist = _shortlist(available, scores, self._lottery, *oddness)
+            picks = self._cover(belief, shortlist, turns)
         head = np.fromiter(picks, np.int64)
         others = available.copy()
         others[head] = False
@@ -62,39 +63,46 @@ class Auto(Ranker):
         spread = np.sqrt(variance + NOISE)
         return Ranking(leaders, reasons, scores, TOP_SCORE * mean, TOP_SCORE * spread)
 
+    def _assess(self, belief: Belief, rows: NDArray[np.int64]) -> NDArray[np.float32]:
+        """The rows' scores, means, variances and oddness in each set, as (quantity, row)."""
+        values = np.empty((3 + len(self._sets), len(rows)), np.float32)
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = slice(start, start + CHUNK_ROWS)
+            points = self._at(rows[chunk])
+            forecast = belief.forecast(points)
+            scores = _promise(forecast.mean, forecast.variance) + self._jitter[rows[chunk]]
+            values[:, chunk] = scores, forecast.mean, forecast.variance, *points.oddness.T
+        return values
+
+    def _at(self, rows: NDArray[np.int64]) -> Points:
+        """Oddness is slow to measure, so a row's is measured when first needed, and kept."""
+        new = rows[np.isnan(self._oddness[rows, 0])]
+        self._oddness[new] = self._points([features[new] for features in self._sets]).oddness
+        return Points(self._sets, self._oddness)[rows]
+
     def _points(self, sets: list[NDArray[np.float32]]) -> Points:
-        oddness = np.empty((len(sets[0]), len(sets)), np.float32)
-        for column, (likeness, features) in enumerate(zip(self._likenesses, sets, strict=True)):
-            for chunk in _chunks(len(features)):
-                oddness[chunk, column] = likeness.oddness(features[chunk])
-        return Points(sets, oddness)
+        pairs = zip(self._likenesses, sets, strict=True)
+        return Points(sets, np.column_stack([likeness.oddness(each) for likeness, each in pairs]))
 
     def _evidence(self, labels: Labels) -> tuple[Points, NDArray[np.float64]]:
         kept = _most_telling(labels.scores, self._lottery[labels.rows])
-        known, scores = self._pool[labels.rows[kept]], labels.scores[kept]
+        known, scores = self._at(labels.rows[kept]), labels.scores[kept]
         given = {n: labels.examples[n][:MAX_LABELS] for n in self._names if n in labels.examples}
         if not given:
             return known, scores
         count = max(map(len, given.values()))
         sets = [
             given.get(name, np.full((count, features.shape[1]), np.nan, np.float32))
-            for name, features in zip(self._names, self._pool.sets, strict=True)
+            for name, features in zip(self._names, self._sets, strict=True)
         ]
         return known + self._points(sets), np.concatenate([scores, np.full(count, TOP_SCORE)])
 
-    def _cover(
-        self,
-        belief: Belief,
-        scores: NDArray[np.floating],
-        available: NDArray[np.bool_],
-        turns: range,
-    ) -> Iterator[int]:
+    def _cover(self, belief: Belief, rows: NDArray[np.int64], turns: range) -> Iterator[int]:
         """Choose each row as if those before it had already turned out to be dull.
 
         What is wanted may stand out in only one set, so the sets take turns to show their oddest.
         """
-        rows = _shortlist(available, scores, self._lottery, *self._pool.oddness.T)
-        points, bonus = self._pool[rows], self._jitter[rows]
+        points, bonus = self._at(rows), self._jitter[rows]
         forecast = belief.forecast(points)
         mean, explained = forecast.mean, forecast.explained
         covariance = belief.prior_covariance(points, points) - explained.T @ explained
@@ -119,7 +127,7 @@ class Auto(Ranker):
     ) -> Iterator[int]:
         """Take the best rows but not their twins, and on a scout's turn the most novel."""
         rows = _shortlist(available, scores, novelty)
-        are_twins = belief.nearness(self._pool[rows]) > TWINS
+        are_twins = belief.nearness(self._at(rows)) > TWINS
         is_open = np.ones(len(rows), bool)
         for scouting in is_scout:
             if not is_open.any():
@@ -132,7 +140,7 @@ class Auto(Ranker):
     def _reasons(
         self, leaders: NDArray[np.int64], mean: NDArray[np.float32], has_find: bool
     ) -> list[Reason]:
-        points = self._pool[leaders]
+        points = self._at(leaders)
         is_liked = has_find & (mean > points.prior_mean + 0.1)
         is_odd = points.oddness.mean(axis=1) > ODD
         otherwise = Reason.BEST_GUESS if has_find else Reason.COVERAGE
@@ -159,7 +167,3 @@ def _most_telling(scores: NDArray[np.float64], lottery: NDArray[np.float32]) -> 
     priority[np.lexsort(np.stack([lottery, scores]))[-MAX_LABELS // 3 :]] = 1
     priority[-MAX_LABELS // 3 :] = 1
     return np.sort(np.argsort(-priority)[:MAX_LABELS])
-
-
-def _chunks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + CHUNK_ROWS) for start in range(0, rows, CHUNK_ROWS))

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -43,12 +42,6 @@ class Pool:
         """For methods that work on one set."""
         return next(iter(self.sets.values()))
 
-    @cached_property
-    def joined(self) -> NDArray[np.float32]:
-        """The sets side by side. Each has a total variance of 1, so they count equally."""
-        parts = list(self.sets.values())
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
-
 
 @dataclass(frozen=True)
 class Labels:
@@ -73,7 +66,7 @@ class Ranking:
     leaders: NDArray[np.int64]
     reasons: list[Reason]  # One for each leader.
     scores: NDArray[np.floating]  # Higher comes sooner.
-    predicted: NDArray[np.floating] | None = None  # The expected label,
+    predicted: NDArray[np.floating] | None = None  # The expected label, or NaN,
     spread: NDArray[np.floating] | None = None  # and its standard deviation.
 
 

@@ -104,4 +104,4 @@ def test_memory_for_a_ranking_grows_by_only_a_few_numbers_a_row():
         tracemalloc.stop()
         return peak
 
-    assert peak_bytes(12_000) - peak_bytes(2000) < 10_000 * 100
+    assert peak_bytes(13_000) - peak_bytes(3000) < 10_000 * 100

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from skyglean.ml.rankers.base import Ranking, Reason
 from skyglean.webapp.hunts import labels, rankings
+from skyglean.webapp.hunts.columns import Columns
 from skyglean.webapp.hunts.models import Label
 from skyglean.webapp.jobs.models import Job
 from skyglean.webapp.vetting import queue
@@ -109,3 +110,13 @@ def test_every_candidate_is_answered_exactly_once(hunt, owner, moves):
                 screens[tab] = deal(hunt, tab, keep=[], want=0).kept
         assert sorted(row for row, _ in steps) == list(range(30))
         transaction.set_rollback(True)
+
+
+def test_a_row_that_was_screened_out_has_no_predicted_label(hunt):
+    rankings.request_ranking(hunt)
+    hunt, basis = rankings.snapshot(hunt.pk)
+    predicted = np.where(np.arange(30) == 0, 4.0, np.nan)
+    result = Ranking(np.array([0]), [Reason.LIKE_FINDS], np.zeros(30), predicted, predicted / 8)
+    rankings.publish(hunt, basis, result)
+    assert [rankings.prediction(hunt.latest_ranking(), row) for row in (0, 1)] == ["4.0 ± 0.5", ""]
+    assert Columns(hunt)["predicted"].to_pylist()[:2] == [4.0, None]

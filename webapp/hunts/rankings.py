@@ -88,7 +88,11 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
     reasons = pa.array([reason.name for reason in result.reasons], pa.string())
     write_arrow(pa.table({"row": result.leaders, "reason": reasons}), ranking.path("leaders"))
     columns = {"score": result.scores, "predicted": result.predicted, "spread": result.spread}
-    given = {name: c.astype(np.float32) for name, c in columns.items() if c is not None}
+    given = {
+        name: pa.array(column.astype(np.float32), from_pandas=True)  # NaN becomes null.
+        for name, column in columns.items()
+        if column is not None
+    }
     write_arrow(pa.table(given), ranking.path("scores"))
 
     obsolete: Ranking | None = ranking
@@ -115,5 +119,7 @@ def prediction(ranking: Ranking | None, row: int) -> str:
     ):
         return ""
     (values,) = ranking.scores.slice(row, 1).to_pylist()
+    if values["predicted"] is None:
+        return ""
     expected = f"{np.clip(values['predicted'], 0, base.TOP_SCORE):.1f}"
     return f"{expected} ± {values['spread']:.1f}" if "spread" in values else expected
