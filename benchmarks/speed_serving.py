@@ -110,14 +110,16 @@ def _key_press_ms(page):
 def _saving(hunt, link):
     """Each vetter saves a label a second through the API."""
     secret = tokens.issue(tokens.local_user(), Token.Purpose.API)
+    size = len(hunt.dataset.store)
     address = f"{link.split('/sign-in')[0]}/api{hunt_path(hunt)}labels"
     pool = urllib3.PoolManager(maxsize=VETTERS, headers={"Authorization": f"Bearer {secret}"})
 
     def vet(vetter):
         outcomes = []
         for turn in range(10):
-            time.sleep(np.random.default_rng([vetter, turn]).uniform(0.5, 1.5))
-            body = {"answers": {str(10**18 + 100 * vetter + turn): "1"}, "key": str(uuid.uuid4())}
+            random = np.random.default_rng([vetter, turn])
+            time.sleep(random.uniform(0.5, 1.5))
+            body = {"answers": {str(10**18 + random.integers(size)): "1"}, "key": str(uuid.uuid4())}
             start = time.perf_counter()
             status = pool.request("POST", address, json=body, retries=False).status
             outcomes.append((time.perf_counter() - start, status != 200))

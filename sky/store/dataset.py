@@ -1,5 +1,6 @@
 """Read a dataset's candidates by row number."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,8 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
 from skyglean.sky.store import columns
 from skyglean.sky.store.batch import Manifest, Shard
+
+FEW_IDS = 100  # Up to this many are looked up one by one, with no pass over the catalogue.
 
 
 class Store:
@@ -41,6 +44,8 @@ class Store:
 
     def rows_of(self, ids: Sequence[str] | pa.ChunkedArray) -> NDArray[np.int64]:
         """The row of each id, or -1 where the dataset lacks it."""
+        if isinstance(ids, Sequence) and len(ids) <= FEW_IDS:
+            return np.array([self._row_of(each) for each in ids], np.int64)
         wanted = ids if isinstance(ids, pa.ChunkedArray) else pa.array(ids, pa.string())
         # Hash the ids asked for, which are usually far fewer than the dataset's.
         known = self.catalogue["id"]
@@ -91,3 +96,13 @@ class Store:
             for n in np.unique(numbers)
         ]
         return np.concatenate(parts)[np.argsort(order)]
+
+    @cached_property
+    def _rows_by_id(self) -> NDArray[np.uint64]:
+        return pc.sort_indices(self.catalogue["id"]).to_numpy()
+
+    def _row_of(self, wanted: str) -> int:
+        known, rows = self.catalogue["id"], self._rows_by_id
+        place = bisect_left(rows, wanted, key=lambda row: known[row].as_py())
+        is_known = place < len(rows) and known[rows[place]].as_py() == wanted
+        return int(rows[place]) if is_known else -1

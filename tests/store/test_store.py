@@ -37,7 +37,9 @@ def test_candidates_come_back_exactly_however_they_are_sharded(candidates, shard
         patch.setattr(writer, "SHARD_BYTES", shard_bytes)
         store = stored(Path(folder), *(chunk([name], [s]) for name, s in candidates.items()))
         assert store.ids(range(len(store))) == list(candidates)
-        assert list(store.rows_of([*candidates, ""])) == [*range(len(candidates)), -1]
+        asked = [*candidates, "", max(candidates) + "z"]
+        for ids in (asked, pa.chunked_array([asked])):
+            assert list(store.rows_of(ids)) == [*range(len(candidates)), -1, -1]
         for row, stamp in enumerate(candidates.values()):
             if stamp is None:
                 assert store.stamp(row) is None
