@@ -120,3 +120,15 @@ def test_a_row_that_was_screened_out_has_no_predicted_label(hunt):
     rankings.publish(hunt, basis, result)
     assert [rankings.prediction(hunt.latest_ranking(), row) for row in (0, 1)] == ["4.0 ± 0.5", ""]
     assert Columns(hunt)["predicted"].to_pylist()[:2] == [4.0, None]
+
+
+def test_offers_that_a_new_ranking_displaces_stay_held_for_one_more_exchange(hunt):
+    configure(hunt, audit_share=0)
+    shuffle_ranking(hunt, 1)
+    before = set(offered(hunt, "a", want=5))
+    shuffle_ranking(hunt, 2)
+    displaced = before - set(offered(hunt, "a", want=5))
+    assert displaced
+    assert not displaced & set(offered(hunt, "b"))
+    offered(hunt, "a", want=5)
+    assert displaced <= set(offered(hunt, "b"))

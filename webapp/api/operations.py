@@ -40,7 +40,7 @@ def label(hunt: Hunt, user: User, answers: Mapping[str, str], key: uuid.UUID | N
         labels.Response(
             row,
             answer=answer,
-            ranking_number=ranking.number if ranking and row in offered else None,
+            ranking_number=ranking.number if ranking and offered.get(row) else None,
             reason=offered.get(row, ""),
         )
         for row, answer in zip(rows.tolist(), answers.values(), strict=True)

@@ -271,9 +271,7 @@ class Hold(models.Model):
     hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="holds", db_index=False)
     row = models.PositiveBigIntegerField()
     tab = models.CharField(max_length=100)
-    reason = models.CharField(
-        max_length=20, blank=True
-    )  # Why it was offered, for a script's label.
+    reason = models.CharField(max_length=20, blank=True)  # Set only for the latest offers.
     renewed_at = models.DateTimeField()
 
     class Meta:
