@@ -9,10 +9,6 @@ LANDMARKS = 4000  # t-SNE places this many, and the rest are placed by their nei
 NEIGHBOURS = 4
 
 
-def landmark_rows(size: int) -> NDArray[np.int64]:
-    return np.sort(np.random.default_rng(0).permutation(size)[:LANDMARKS])
-
-
 def lay_out(landmarks: NDArray[np.float32]) -> NDArray[np.float32]:
     """Places of shape (row, 2), within −1 to 1."""
     if len(landmarks) < 10 or landmarks.shape[1] < 3:

@@ -9,10 +9,10 @@ from filelock import FileLock
 
 from skyglean.ml.features import (
     DEFAULT_BACKBONE,
-    EXTRACTORS,
     STAMP_SETS,
     TABLE_SETS,
     WeightsUnavailableError,
+    check_set_name,
 )
 from skyglean.ml.features.byol import train_byol
 from skyglean.ml.features.embedding import Space, embed_first, embed_more
@@ -64,8 +64,7 @@ def embed_further_batch(dataset: Dataset, earlier: Store, batch: Store, progress
 
 def add_feature_set(dataset: Dataset, name: str, progress: Progress) -> None:
     """Compute a further set for every batch, then re-rank. Run again, it goes on where it was."""
-    if name not in EXTRACTORS:
-        raise InputError(f"There is no feature set {name}. Choose from {', '.join(EXTRACTORS)}.")
+    check_set_name(name)
     # A batch that landed meanwhile would lack the set.
     with dataset_lock(dataset.name):
         dataset.refresh_from_db()

@@ -1,7 +1,5 @@
 """Give a ranker more to go on: example stamps, or a further feature set."""
 
-import numpy as np
-
 from skyglean.ml.features.embedding import embed_examples
 from skyglean.sky.store.dataset import Store
 from skyglean.webapp.datasets.models import Dataset
@@ -34,10 +32,7 @@ def _update(hunt: Hunt) -> None:
         stamps = [stamp for row in range(len(batch)) if (stamp := batch.stamp(row))]
         embedded = embed_examples(hunt.dataset.store, hunt.dataset.feature_sets, stamps)
         for name, features in embedded.items():
-            for shard, part in zip(
-                batch.shards, np.split(features, batch.starts[1:-1]), strict=True
-            ):
-                shard.write_features(name, part)
+            batch.write_features(name, features)
         hunt.example_sets.filter(pk=examples.pk).update(feature_sets=list(embedded))
         request_ranking(hunt)
     rerank(hunt.pk)

@@ -112,7 +112,9 @@ def _attach(dataset: Dataset, order: ImportOrder, job: Job, source: str, questio
     dataset.save()
     batch = Store([dataset.batches.create(id=job.pk, first_row=first_row, source=source).folder])
     if order.reject_if and len(batch):
-        _cut_upstream_rejects(dataset, job.asker, batch, Condition.parse(order.reject_if))
+        _cut_upstream_rejects(
+            dataset, job.asker, batch, first_row, Condition.parse(order.reject_if)
+        )
     if is_new:
         dataset.memberships.create(user=job.asker, role=Role.OWNER)
         start_hunt(dataset, scheme=usual_scheme(batch), question=question)
@@ -121,8 +123,9 @@ def _attach(dataset: Dataset, order: ImportOrder, job: Job, source: str, questio
             request_ranking(hunt)
 
 
-def _cut_upstream_rejects(dataset: Dataset, user: User, batch: Store, test: Condition) -> None:
-    first_row = len(Store(dataset.batch_folders())) - len(batch)
+def _cut_upstream_rejects(
+    dataset: Dataset, user: User, batch: Store, first_row: int, test: Condition
+) -> None:
     rows = np.flatnonzero(test.holds(batch.catalogue))
     values = test.column_in(batch.catalogue).take(rows)
     scores = values.to_numpy() if is_number(values.type) else np.full(len(rows), np.nan)

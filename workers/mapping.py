@@ -7,6 +7,7 @@ import pyarrow as pa
 from django.urls import reverse
 
 from skyglean.ml import layout
+from skyglean.ml.sampling import sample_rows
 from skyglean.sky.store.files import read_arrow, write_arrow
 from skyglean.webapp.explore.maps import layout_path
 from skyglean.webapp.hunts.models import Hunt
@@ -27,7 +28,7 @@ def lay_out_map(job: Job, progress: Progress) -> str:
         landmarks = np.flatnonzero(earlier["is_landmark"])
         anchors = known[landmarks]
     else:
-        known, landmarks = np.empty((0, 2), np.float32), layout.landmark_rows(len(store))
+        known, landmarks = np.empty((0, 2), np.float32), sample_rows(len(store), layout.LANDMARKS)
         anchors = layout.lay_out(vectors(landmarks))
 
     parts, place = [known], layout.Placer(vectors(landmarks), anchors)

@@ -69,7 +69,7 @@ def _search(track: Track, rejects: archives.Rejects, index: Index) -> dict[str, 
     found = search(orbits, index)
     best_chance = found.matches[0].chance if found.matches else None
     return {
-        "result": results.describe(orbits, found, rejects),
+        "result": results.describe(orbits, found, rejects, index.unplaced),
         "best_chance": best_chance,
         "error": "",
     }

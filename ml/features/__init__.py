@@ -52,5 +52,10 @@ class Extractor(ABC):
         """Features of shape (candidate, feature), with NaN for any that cannot be measured."""
 
 
+def check_set_name(name: str) -> None:
+    if name not in EXTRACTORS:
+        raise InputError(f"There is no feature set {name}. Choose from {', '.join(EXTRACTORS)}.")
+
+
 def make_extractor(name: str, settings: dict[str, Any], folder: Path = Path()) -> Extractor:
     return pkgutil.resolve_name(EXTRACTORS[name])(**settings).load(folder)

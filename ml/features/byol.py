@@ -28,6 +28,7 @@ from skyglean.ml.features.encoder import (
     portraits,
     read_portraits,
 )
+from skyglean.ml.sampling import sample_rows
 from skyglean.sky.stamps import Stamp
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import FORMAT_VERSION, check_version, replacing
@@ -63,7 +64,7 @@ def train_byol(store: Store, progress: Callable[[float], None]) -> None:
     learner = Learner()
     done = learner.restore(path) if path.exists() else 0
     if done < STEPS:
-        sample = np.sort(np.random.default_rng(0).permutation(len(store))[:SAMPLE_ROWS])
+        sample = sample_rows(len(store), SAMPLE_ROWS)
         images = read_portraits(store.stamp, sample).to(best_device())
         while done < STEPS:
             learner.learn(images, done)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from skyglean.ml.features import STAMP_SETS, Extractor, make_extractor
 from skyglean.ml.features.projection import Projection
+from skyglean.ml.sampling import sample_rows
 from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
 from skyglean.sky.store.dataset import Store
@@ -58,7 +59,7 @@ def embed_first(
     """Fit a new space to a sample of the batch, then embed all of the batch in it."""
     folder = batch.folders[0]
     extractor = make_extractor(name, settings, folder)
-    sample = np.sort(np.random.default_rng(0).permutation(len(batch))[:SAMPLE_ROWS])
+    sample = sample_rows(len(batch), SAMPLE_ROWS)
     share = 1.0 if len(sample) == len(batch) else len(sample) / (len(sample) + len(batch))
 
     if not (folder / f"{name}.npz").exists():
@@ -68,9 +69,7 @@ def embed_first(
         )
         Space(folder, name, settings, projection).save()
         if len(sample) == len(batch):
-            parts = np.split(projection(raw), batch.starts[1:-1])
-            for shard, features in zip(batch.shards, parts, strict=True):
-                shard.write_features(name, features)
+            batch.write_features(name, projection(raw))
 
     space = Space.load(folder, name)
     _embed(extractor, batch, space, lambda done: progress(share + (1 - share) * done))

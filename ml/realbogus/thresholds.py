@@ -68,7 +68,7 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Share:
-    """A count out of a sample, with exact (Clopper–Pearson) one-sided 95% bounds on its rate."""
+    """A count out of a sample, with an exact (Clopper–Pearson) 95% upper bound on its rate."""
 
     count: int
     of: int
@@ -86,10 +86,6 @@ class Share:
         if self.count == self.of:
             return 1.0
         return float(special.betaincinv(self.count + 1, self.of - self.count, 0.95))
-
-    @property
-    def lower_bound(self) -> float:
-        return 1 - Share(self.of - self.count, self.of).upper_bound
 
     def __str__(self) -> str:
         """None in a sample is not none at all, so it is given as a bound."""

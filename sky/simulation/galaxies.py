@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from astropy.wcs import WCS
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from skyglean.sky.candidates import Chunk
+from skyglean.sky.simulation.framing import north_up
 from skyglean.sky.stamps import Stamp
 
 BANDS = ("g", "r", "z")
@@ -183,7 +183,11 @@ def simulate(kinds: Mapping[str, str], seed: int) -> Iterator[Chunk]:
         some = ids[start : start + CHUNK_ROWS]
         ra_deg, dec_deg = random.uniform([[149], [1]], [[151], [3]], (2, len(some)))
         stamps = [
-            Stamp(_draw(kinds[name], random), BANDS, _north_up(ra, dec))
+            Stamp(
+                _draw(kinds[name], random),
+                BANDS,
+                north_up([ra, dec], SIZE, ARCSEC_PER_PIXEL).to_header_string(),
+            )
             for name, ra, dec in zip(some, ra_deg, dec_deg, strict=True)
         ]
         flux = np.array([np.nansum(stamp.pixels[1, 20:-20, 20:-20]) for stamp in stamps])
@@ -201,12 +205,3 @@ def _draw(kind: str, random: np.random.Generator) -> NDArray[np.float32]:
     for _ in range(random.poisson(0.6)):
         _spheroid(scene, scene.between(0.8, 2), scene.place(16, 40))
     return scene.observe()
-
-
-def _north_up(ra_deg: float, dec_deg: float) -> str:
-    wcs = WCS(naxis=2)
-    wcs.wcs.ctype = ["RA---TAN", "DEC--TAN"]
-    wcs.wcs.crval = [ra_deg, dec_deg]
-    wcs.wcs.crpix = [(SIZE + 1) / 2] * 2
-    wcs.wcs.cdelt = np.array([-1, 1]) * ARCSEC_PER_PIXEL / 3600
-    return wcs.to_header_string()

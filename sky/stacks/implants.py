@@ -1,6 +1,7 @@
 """Match a list of implanted sources to the candidates that a search returned."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from scipy.spatial import KDTree
 
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.sphere import ARCSEC, local_axes, to_direction
+from skyglean.sky.store.columns import numbers
 
 UNMATCHED = -1
 
@@ -73,12 +75,7 @@ class _Motion:
     def of(cls, table: pa.Table, name: str) -> "_Motion":
         if not {"ra_deg", "dec_deg"} <= set(table.column_names):
             raise InputError(f"The {name} have no sky positions, so they cannot be matched.")
-
-        def column(column_name: str) -> NDArray[np.float64]:
-            if column_name not in table.column_names:
-                return np.full(len(table), np.nan)
-            return table[column_name].cast(pa.float64()).to_numpy()
-
+        column = partial(numbers, table)
         direction = to_direction(column("ra_deg"), column("dec_deg"))
         east_north = [column("rate_ra_arcsec_per_hour"), column("rate_dec_arcsec_per_hour")]
         rate = np.einsum("an,nai->ni", east_north, local_axes(direction)[:, :2])

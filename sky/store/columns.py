@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from skyglean.sky.candidates import unit_of, with_unit
 from skyglean.sky.errors import InputError
@@ -56,6 +58,13 @@ def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
 
 def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind)
+
+
+def numbers(table: pa.Table, name: str) -> NDArray[np.float64]:
+    """A numeric column, with NaN for every value that is missing."""
+    if name not in table.column_names:
+        return np.full(len(table), np.nan)
+    return table[name].cast(pa.float64(), safe=False).to_numpy()
 
 
 def take(table: pa.Table, rows: Iterable[int]) -> pa.Table:

@@ -60,10 +60,7 @@ class Store:
         return rows
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        """A numeric column, with NaN for every value that is missing."""
-        if column not in self.catalogue.column_names:
-            return np.full(len(self), np.nan)
-        return self.catalogue[column].cast(pa.float64(), safe=False).to_numpy()
+        return columns.numbers(self.catalogue, column)
 
     def check_numeric(self, names: Iterable[str]) -> None:
         numeric = [field.name for field in self.catalogue.schema if columns.is_number(field.type)]
@@ -80,6 +77,10 @@ class Store:
     def features(self, name: str) -> NDArray[np.float32]:
         """A feature set, of shape (row, component)."""
         return np.concatenate([shard.features(name) for shard in self.shards])
+
+    def write_features(self, name: str, features: NDArray[np.float32]) -> None:
+        for shard, part in zip(self.shards, np.split(features, self.starts[1:-1]), strict=True):
+            shard.write_features(name, part)
 
     def vectors(self, names: Sequence[str], rows: ArrayLike) -> NDArray[np.float32]:
         """Some rows of several feature sets, side by side."""

@@ -9,6 +9,7 @@ from django.db import transaction
 from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
+from skyglean.sky.orbits.detections import PLACE_COLUMNS
 from skyglean.sky.stacks.implants import UNMATCHED, match_implants
 from skyglean.sky.stacks.reading import read_implants
 from skyglean.sky.store.files import read_arrow, write_arrow
@@ -21,13 +22,14 @@ from skyglean.webapp.keys import new_key
 RADIUS_ARCSEC = 1.0
 SAME_NIGHT_DAYS = 0.5
 _OBJECT_COLUMNS = ("object", "id_given", "name", "fake_id", "implant_id")
-_PLACE = ("ra_deg", "dec_deg", "mjd_utc")
 
 
 def import_implants(dataset: Dataset, path: Path, radius_arcsec: float = RADIUS_ARCSEC) -> str:
     """Add a list, in place of one with the same file name, and say how the matching went."""
     table = read_implants(path)
-    kept = [name for name in table.column_names if name in (*_PLACE, "mag") or "rate_" in name]
+    kept = [
+        name for name in table.column_names if name in (*PLACE_COLUMNS, "mag") or "rate_" in name
+    ]
     table = table.select(kept).append_column("draw", [_draws(table)])
 
     implant_list = ImplantList(dataset=dataset, source=path.name, radius_arcsec=radius_arcsec)

@@ -75,6 +75,9 @@ class Dataset(models.Model):
     def can_manage(self) -> bool:
         return self.role >= Role.OWNER
 
+    def allows(self, user: User, role: Role) -> bool:
+        return self.memberships.filter(user=user, role__gte=role).exists()
+
     def batch_folders(self) -> tuple[Path, ...]:
         return tuple(batch_folder(key) for key in self.batches.values_list("pk", flat=True))
 

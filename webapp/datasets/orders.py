@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from skyglean.ml.features import EXTRACTORS
+from skyglean.ml.features import check_set_name
 from skyglean.sky.conditions import Condition
 from skyglean.sky.errors import InputError
 from skyglean.webapp.datasets.models import NAME_LENGTH, Dataset, Role
@@ -40,10 +40,8 @@ class ImportOrder:
     def _check(self, user: User) -> None:
         if not (self.name.strip() and self.name.isprintable() and len(self.name) <= NAME_LENGTH):
             raise InputError(f"A dataset's name is one line of 1 to {NAME_LENGTH} characters.")
-        if unknown := set(self.features) - set(EXTRACTORS):
-            raise InputError(
-                f"There is no feature set {unknown.pop()}. Choose from {', '.join(EXTRACTORS)}."
-            )
+        for name in self.features:
+            check_set_name(name)
         if self.reject_if:
             Condition.parse(self.reject_if)
 

@@ -11,7 +11,7 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.orbits.sphere import local_axes, to_direction
+from skyglean.sky.orbits.sphere import local_axes, to_direction, to_plane
 from skyglean.sky.store.columns import is_number
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import read_arrow
@@ -47,9 +47,7 @@ def _sky(store: Store) -> NDArray[np.float32]:
     the whole sky alike. It is centred on the first shard, so that no later batch moves it."""
     directions = to_direction(store.numbers("ra_deg"), store.numbers("dec_deg"))
     middle = np.nansum(directions[: store.starts[1]], axis=0) + 1e-9
-    east, north, towards = local_axes(middle / np.linalg.norm(middle)) @ directions.T
-    scale = np.degrees(np.sqrt(2 / np.maximum(1 + towards, 1e-12)))
-    return np.column_stack([-east * scale, north * scale]).astype(np.float32)
+    return (to_plane(directions, local_axes(middle)) / [-3600, 3600]).astype(np.float32)
 
 
 @dataclass(frozen=True)

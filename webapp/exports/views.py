@@ -44,7 +44,8 @@ def attachment(write: Callable[[BinaryIO], None], filename: str) -> FileResponse
 def _selection(hunt: Hunt, name: str, parameters: QueryDict) -> Selection:
     """A named selection, or what the table or the archive's search shows for these parameters."""
     if name == "query":
-        return select_rows(Columns(hunt), Query(hunt, parameters).rows())
+        query = Query(hunt, parameters)
+        return select_rows(query.columns, query.rows())
     if name == "search":
         return select_rows(Columns(hunt), searched(hunt, parameters).rows)
     return select(hunt, name)

@@ -66,8 +66,9 @@ def undo(hunt: Hunt, user: User, target: uuid.UUID, *, key: uuid.UUID | None = N
     """Take back one of the user's own steps. An owner may also take back anybody's file or bulk."""
     hunt.lock()
     action = hunt.actions.filter(key=target, undoes=None).first()
-    is_owner = hunt.dataset.memberships.filter(user=user, role=Role.OWNER).exists
-    if action is None or not (action.user == user or (action.source and is_owner())):
+    if action is None or not (
+        action.user == user or (action.source and hunt.dataset.allows(user, Role.OWNER))
+    ):
         raise InputError("There is no such step of yours to undo.")
     revoke(action, user, key)
 

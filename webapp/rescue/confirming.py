@@ -86,7 +86,7 @@ def take_back(detection: Detection, user: User) -> None:
 
 
 def _require_vetter(user: User, dataset: Dataset) -> None:
-    if not dataset.memberships.filter(user=user, role__gte=Role.VETTER).exists():
+    if not dataset.allows(user, Role.VETTER):
         raise InputError("This candidate is in a dataset that you cannot vet.")
 
 

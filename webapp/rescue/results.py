@@ -24,7 +24,7 @@ class Result(TypedDict):
     matches: list[dict[str, Any]]
 
 
-def describe(fit: Fit, found: Search, rejects: Rejects) -> Result:
+def describe(fit: Fit, found: Search, rejects: Rejects, unplaced: int) -> Result:
     shown = list(dict.fromkeys(match.sighting for match in found.matches))
     shown = shown or found.sightings[:EMPTY_SIGHTINGS]
     return Result(
@@ -33,7 +33,7 @@ def describe(fit: Fit, found: Search, rejects: Rejects) -> Result:
         residuals_arcsec=fit.residuals_arcsec.round(3).tolist(),
         visits=len(found.sightings),
         rejects=len(rejects.rows),
-        unplaced=int(np.sum(~rejects.detections.placed)),
+        unplaced=unplaced,
         sightings=[_sighting(sighting, rejects) for sighting in shown],
         matches=[_match(match, shown.index(match.sighting), rejects) for match in found.matches],
     )

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from astropy.wcs import WCS
 
 from skyglean.sky.orbits.ephemeris import observe
 from skyglean.sky.orbits.kepler import Orbits
 from skyglean.sky.orbits.observers import locate
 from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, from_plane, local_axes
+from skyglean.sky.simulation.framing import north_up
 from skyglean.sky.simulation.survey.artefacts import add_artefacts
 from skyglean.sky.simulation.survey.canvas import Canvas
 from skyglean.sky.simulation.survey.design import (
@@ -85,7 +85,8 @@ def _visit(
     middle = MIDDLE_MJD_UTC + NIGHTS[epoch - 1]
     mjd_utc = middle + np.linspace(-0.5, 0.5, design.exposures) * EPOCH_HOURS / 24
     observers = locate([*mjd_utc, middle], OBSCODE)
-    wcs = _tangent_plane(np.ravel(observe(guide, observers[-1:]).ra_dec_deg), design.side_px)
+    centre_deg = np.ravel(observe(guide, observers[-1:]).ra_dec_deg)
+    wcs = north_up(centre_deg, design.side_px, PIXEL_ARCSEC)
     seen = observe(orbits, observers)
     ra_deg, dec_deg = seen.ra_dec_deg
     position_px = np.reshape(
@@ -120,13 +121,3 @@ def _visit(
         }
     )
     return Visit(field, epoch, stack, sources.filter(inside))
-
-
-def _tangent_plane(centre_deg: Floats, side_px: int) -> WCS:
-    """North is up and east is left."""
-    wcs = WCS(naxis=2)
-    wcs.wcs.ctype = ["RA---TAN", "DEC--TAN"]
-    wcs.wcs.crval = centre_deg
-    wcs.wcs.crpix = [(side_px + 1) / 2] * 2
-    wcs.wcs.cdelt = [-PIXEL_ARCSEC / 3600, PIXEL_ARCSEC / 3600]
-    return wcs
