@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from astropy import units
+from astropy.coordinates import SkyCoord
 from astropy.io import fits
-from astropy.wcs import WCS
 from astropy.wcs.utils import proj_plane_pixel_scales
 
+from skyglean.sky.formats.wcs import Grid
 from skyglean.sky.stamps import Stamp
 
 _BARS_ARCSEC = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600])
@@ -21,16 +22,15 @@ class Compass:
 
 
 def compass(stamp: Stamp) -> Compass | None:
-    if not stamp.wcs:
+    if not (grid := stamp_grid(stamp)):
         return None
-    wcs = stamp_wcs(stamp)
     height, width = stamp.pixels.shape[1:]
     middle = np.array([width - 1, height - 1]) / 2
-    centre = wcs.pixel_to_world(*middle).icrs
-    pixel = proj_plane_pixel_scales(wcs).mean() * units.deg
+    centre = SkyCoord(*grid.to_sky(*middle), unit="deg")
+    pixel = proj_plane_pixel_scales(grid.wcs).mean() * units.deg
     tips = centre.directional_offset_by([0, 90] * units.deg, pixel)
-    steps = np.transpose(wcs.world_to_pixel(tips)) - middle
-    if not np.isfinite(steps).all():
+    steps = np.transpose(grid.to_pixels(tips.ra.deg, tips.dec.deg)) - middle
+    if not (np.isfinite(steps).all() and steps.any(axis=1).all()):
         return None
     north, east = (steps * [1, -1] / np.linalg.norm(steps, axis=1, keepdims=True)).round(3).tolist()
     arrows = [("N", north[0], north[1]), ("E", east[0], east[1])]
@@ -41,5 +41,5 @@ def compass(stamp: Stamp) -> Compass | None:
     return Compass(arrows, label, round(100 * bar / side_arcsec, 2))
 
 
-def stamp_wcs(stamp: Stamp) -> WCS:
-    return WCS(fits.Header.fromstring(stamp.wcs), fix=False)
+def stamp_grid(stamp: Stamp) -> Grid | None:
+    return Grid.of(fits.Header.fromstring(stamp.wcs)) if stamp.wcs else None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import least_squares
 
-from skyglean.sky.compass import stamp_wcs
+from skyglean.sky.compass import stamp_grid
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.detections import Detections
 from skyglean.sky.orbits.sphere import Floats
@@ -91,11 +91,10 @@ def measure(stamp: Stamp, zero_point: float | None = None) -> Measurement:
     error_px = np.sqrt(covariance.diagonal()[:2].mean())
     found = Measurement(float(x0), float(y0), float(error_px), float(snr))
 
-    if stamp.wcs:
-        wcs = stamp_wcs(stamp)
-        place, pixel = wcs.pixel_to_world(x0, y0).icrs, proj_plane_pixel_area(wcs) ** 0.5
+    if grid := stamp_grid(stamp):
+        pixel = proj_plane_pixel_area(grid.wcs) ** 0.5
         error_arcsec = float(error_px * pixel * units.deg.to(units.arcsec))
-        ra, dec = float(place.ra.deg), float(place.dec.deg)
+        ra, dec = map(float, grid.to_sky(x0, y0))
         found = replace(found, ra_deg=ra, dec_deg=dec, error_arcsec=error_arcsec)
     if zero_point is None or not is_calibrated:
         return found

@@ -1,6 +1,7 @@
 """Positions as ICRS degrees, however they were written."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.formats.tables.cells import without_missing
 
 Floats = NDArray[np.float64]
+Frame: TypeAlias = str | BaseCoordinateFrame
 
 _PART = r"\d+(?:[.,]\d*)?"
 _ANGLE = (
@@ -21,7 +23,7 @@ _ANGLE = (
     rf"(?:\s*[m'′’:\s]\s*(?:(?P<seconds>{_PART})\s*(?:[s\"″”]|'')?)?)?)?)?$"
 )
 _DEGREES_PER = {"h": 15.0, "hourangle": 15.0} | {
-    name: units.Unit(name).to(units.deg) for name in ("rad", "arcmin", "arcsec")
+    name: units.Unit(name).to(units.deg) for name in ("rad", "arcmin", "arcsec", "mas")
 }
 
 
@@ -38,10 +40,10 @@ def degrees(column: pa.ChunkedArray, unit: str, is_ra: bool, place: Callable[[in
     text = without_missing(pc.utf8_trim_whitespace(column))
     parts = pc.extract_regex(text, _ANGLE)
     whole, minutes, seconds = (_number(parts, name) for name in ("whole", "minutes", "seconds"))
-    is_given = np.asarray(text.is_valid())
-    for row in np.flatnonzero(
-        is_given & (np.isnan(whole) | (minutes >= 60) | (seconds > 60))
-    ).tolist():
+    # Only the last part may have a fraction: 12.5 30 is more likely two numbers than one.
+    is_wrong = (whole % 1 > 0) & (minutes >= 0) | (minutes % 1 > 0) & (seconds >= 0)
+    is_wrong |= np.isnan(whole) | (minutes >= 60) | (seconds > 60)
+    for row in np.flatnonzero(is_wrong & np.asarray(text.is_valid())).tolist():
         raise InputError(
             f"{place(row)}: {text[row].as_py()!r} is not an angle. "
             "Write degrees, or sexagesimal such as 12:34:56.7."
@@ -56,7 +58,7 @@ def degrees(column: pa.ChunkedArray, unit: str, is_ra: bool, place: Callable[[in
     return signs * scales * (whole + np.nan_to_num(minutes) / 60 + np.nan_to_num(seconds) / 3600)
 
 
-def to_icrs(lon: Floats, lat: Floats, frame: str | BaseCoordinateFrame) -> tuple[Floats, Floats]:
+def to_icrs(lon: Floats, lat: Floats, frame: Frame) -> tuple[Floats, Floats]:
     if getattr(frame, "name", frame) == "icrs":
         return lon % 360, lat
     frame = "barycentricmeanecliptic" if frame == "ecliptic" else frame

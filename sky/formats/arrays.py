@@ -115,9 +115,8 @@ def _table(
     if catalogue is None:
         return Table(container.file, container.format, rows, read)
     file = replace(catalogue.file)
-    file.digest = (
-        container.file.digest
-    )  # Two nights' catalogues may be alike; their pixels are not.
+    # Two nights' catalogues may be alike; their pixels are not.
+    file.digest = container.file.digest
     return replace(catalogue, file=file, read=read)
 
 

@@ -9,23 +9,7 @@ from skyglean.sky.formats.pixels import TRIPLET_NAMES
 
 Group = dict[str | None, File]  # By band, or by None for a file that is a whole stamp.
 
-_ORDER = (
-    *TRIPLET_NAMES,
-    "fuv",
-    "nuv",
-    "u",
-    "b",
-    "g",
-    "v",
-    "r",
-    "i",
-    "vis",
-    "z",
-    "y",
-    "j",
-    "h",
-    "k",
-)
+_ORDER = (*TRIPLET_NAMES, "fuv", "nuv", *"ubgvri", "vis", *"zyjhk")
 _BAND = "|".join((*_ORDER, "ks", r"w[1-4]", r"f\d{3,4}[a-z]{0,2}", r"ch[1-4]", r"band\d+"))
 _PATTERNS = ("{id}_{band}", "{band}_{id}", "{band}/{id}", "{id}/{band}")
 

@@ -122,7 +122,8 @@ def _position(batch: pa.Table, roles: Roles, place: Place) -> tuple[Floats, Floa
         name = roles.columns[role]
         return degrees(plain(batch[name]), unit_of(batch.field(name)), is_ra, place)
 
-    lon, lat = angle("ra_deg", roles.frame in ("icrs", "fk5", "fk4")), angle("dec_deg", False)
+    is_equatorial = getattr(roles.frame, "name", roles.frame) in ("icrs", "fk5", "fk4")
+    lon, lat = angle("ra_deg", is_equatorial), angle("dec_deg", False)
     # Numbers such as -999 or 1e30 are no angles at all: they stand in for a missing position.
     is_absent = np.isnan(lon + lat) | (np.abs(lat) > 360) | (lon <= -99) & (lon == lat)
     lon, lat = np.where(is_absent, np.nan, [lon, lat])

@@ -16,6 +16,7 @@ from skyglean.sky.formats.hdf5 import datasets
 from skyglean.sky.formats.hdus import open_fits
 from skyglean.sky.formats.images import fields_in
 from skyglean.sky.formats.layouts import is_one_stamp, load_npy
+from skyglean.sky.formats.limits import check_row, declared_bytes
 from skyglean.sky.formats.source import Pile
 
 _ZARR_METADATA = ("zarr.json", ".zarray", ".zgroup")
@@ -32,9 +33,10 @@ class Container:
 def take_containers(pile: Pile) -> Iterator[Container]:
     for finder in (_zarr, _npz, _npy, _hdf5, _fits):
         for container in finder(pile):
-            # A few bytes of HDF5 or Zarr can declare an array of any size.
-            size = sum(math.prod(array.shape) for array in container.arrays.values())
-            pile.unpacker.check_room(container.file.name, size)
+            arrays = container.arrays.values()
+            pile.unpacker.check_room(container.file.name, sum(map(declared_bytes, arrays)))
+            for array in arrays:
+                check_row(container.file.name, math.prod(array.shape[1:]) * array.dtype.itemsize)
             yield container
 
 

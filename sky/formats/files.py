@@ -6,13 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
+from os import SEEK_CUR
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skyglean.sky.formats.damage import blaming
+from skyglean.sky.formats.damage import Unreadable, blaming
+from skyglean.sky.formats.limits import (
+    FREE_BYTES,
+    MAX_LINE_BYTES,
+    MAX_RATIO,
+    MAX_WHOLE_BYTES,
+    check_room,
+)
 
 # An extension starts with a letter, so that the name J0332.46-2750.4 has none.
 _AROUND_STEM = r"^.*[/\\]|(\.[A-Za-z][A-Za-z0-9]{0,7})?(\.(gz|bz2|xz|fz))?$"
@@ -89,7 +97,33 @@ class File:
             return stream.read(size)
 
     def open_text(self) -> IO[str]:
+        """Open it to be read a line at a time."""
+        if self._has_long_line:
+            raise Unreadable(self.name, f"A line may not exceed {MAX_LINE_BYTES // 2**20} MiB")
         return self.path.open(encoding="utf-8-sig")
+
+    def whole_text(self) -> str:
+        self.check_whole()
+        return self.path.read_text(encoding="utf-8-sig")
+
+    def check_whole(self) -> None:
+        """Refuse a file that is too large for a parser that holds all of it."""
+        if self.path.stat().st_size > MAX_WHOLE_BYTES:
+            reason = f"A file in this format may not exceed {MAX_WHOLE_BYTES // 2**20} MiB"
+            raise Unreadable(self.name, reason, "Divide it, or save it as Parquet.")
+
+    def check_declared(self, size: int) -> None:
+        """Refuse a header that promises far more bytes than the file could hold."""
+        check_room(self.name, size, FREE_BYTES + MAX_RATIO * self.path.stat().st_size)
+
+    @cached_property
+    def _has_long_line(self) -> bool:
+        with self.path.open("rb") as stream:
+            while len(block := stream.read(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
+                if (end := max(block.rfind(b"\n"), block.rfind(b"\r"))) < 0:
+                    return True
+                stream.seek(end + 1 - len(block), SEEK_CUR)
+        return False
 
 
 def stem_of(name: str) -> str:

@@ -47,6 +47,8 @@ def _chunk(rows: Sequence[Row], skipped: Sequence[Remark]) -> Chunk:
         column = _column([row.values.get(name) for row in rows], types.get(name))
         if column.null_count < len(rows):
             columns[name] = column
+    if ("ra_deg" in columns) != ("dec_deg" in columns):  # Half a position is listed as none.
+        columns = dict.fromkeys(("ra_deg", "dec_deg"), pa.nulls(len(rows), pa.float64())) | columns
     batch = with_units(pa.table(columns), rows[0].units or {})
     roles = Roles(["id"], {name: name for name in columns if name in types and name != "id"})
     chunk = standardise(batch, roles, batch["id"], lambda row: rows[row].place)

@@ -1,25 +1,43 @@
 """Open a FITS file, and tell its images and tables from their companions."""
 
+import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from os import SEEK_CUR
+from typing import IO, Any
 
 from astropy.io import fits
 
 from skyglean.sky.formats.damage import DAMAGED, Unreadable, blaming
 from skyglean.sky.formats.files import File
 
+_COUNTS = ("NAXIS", "ZNAXIS", "TFIELDS")
+_SIZE = re.compile(r"Z?NAXIS\d*|[PG]COUNT|TFIELDS")
 _COMPANION = re.compile(
     r"(^|[^A-Z])(ERR|ERROR|DQ|WHT|WEIGHT|I?VAR|VARIANCE|INVVAR|MASK|MASKBITS|MSK|BPM|FLAGS?|CON|CTX"
     r"|RMS|SIGMA|UNC|UNCERT|PSF|PSFIMAGE|AREA|EXP|SAMP|TIME|SEGMAP|WCSDVARR|D2IMARR)($|[^A-Z])"
 )
 
 
+def check_headers(place: str, stream: IO[bytes]) -> None:
+    """Astropy loops over any count that a header gives, and for ever if a size is negative."""
+    # Whatever ends the walk, such as padding after the last extension, is left to astropy to judge.
+    with suppress(EOFError, OSError, ValueError, KeyError, TypeError, fits.VerifyError):
+        while header := fits.Header.fromfile(stream):
+            for card in header.cards:
+                most = 999 if card.keyword in _COUNTS else math.inf
+                if _SIZE.fullmatch(card.keyword) and not 0 <= card.value <= most:
+                    raise Unreadable(place, DAMAGED, f"{card.keyword} cannot be {card.value}.")
+            stream.seek(header.data_size_padded, SEEK_CUR)
+    stream.seek(0)
+
+
 @contextmanager
 def open_fits(file: File) -> Iterator[fits.HDUList]:
     with file.path.open("rb") as stream:
         with blaming(file.name):
+            check_headers(file.name, stream)
             hdus = fits.open(stream, lazy_load_hdus=False, ignore_missing_simple=True)
             last = hdus.fileinfo(len(hdus) - 1)
         # Some writers leave out the padding of the last block, which holds no data.

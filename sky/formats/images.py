@@ -10,6 +10,7 @@ from astropy.io import fits
 from skyglean.sky.formats import hdus as fits_file
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.files import File
+from skyglean.sky.formats.limits import ENTRY_BYTES
 from skyglean.sky.formats.times import header_mjd
 from skyglean.sky.formats.wcs import Grid
 
@@ -53,6 +54,8 @@ def fields_in(file: File, hdus: fits.HDUList, extension: str | None) -> list[lis
     """Group a file's images by the sky they show. Chips, or separate cutouts, stay apart."""
     fields: list[list[Image]] = []
     for hdu in fits_file.images(hdus, extension):
+        planes, area = math.prod(hdu.shape[:-2]), math.prod(hdu.shape[-2:])
+        file.check_declared(planes * max(area, ENTRY_BYTES))
         image = _image(hdus, hdu)
         if fields and image.overlays(fields[-1][0]):
             fields[-1].append(image)

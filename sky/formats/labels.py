@@ -42,7 +42,7 @@ def _read_plain(table: Table, options: ReadOptions) -> Labels:
         whole[voter].cast("string").to_pylist() if voter else [None] * len(whole),
         strict=True,
     )
-    votes, skipped = [], []
+    votes, skipped = [], [*table.skipped]
     for number, (candidate, value, who) in enumerate(rows):
         text = re.sub(r"^(-?\d+)\.0+$", r"\1", "" if value is None else str(value).strip())
         if not candidate:

@@ -132,12 +132,13 @@ def sources(pile: Pile) -> Iterator[Source]:
 def _source(table: Table, tiles: Sequence[Tile], options: ReadOptions) -> Source:
     roles, size = guess_roles(table, options), options.stamp_size or DEFAULT_SIZE
     described, pixels = roles.described(), _pixel_columns(table, options, tiles)
+    locate: Locator
     unplaced = [tile for tile in tiles if not tile.grid]
     if "ra_deg" in roles.columns and not unplaced and not options.x_column:
         layers, locate = layered(tiles, False), partial(_locate_by_sky, size)
     elif pixels:
         require_numbers(table, pixels.x, pixels.y)
-        layers, locate = layered(tiles, bool(pixels.image)), partial(pixels.locate)
+        layers, locate = layered(tiles, bool(pixels.image)), pixels.locate
         described = {"ra_deg": pixels.x, "dec_deg": pixels.y} | described
         if not pixels.image and any(len(layer) > 1 for layer in layers):
             raise InputError(

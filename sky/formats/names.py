@@ -62,7 +62,7 @@ ANSWERS = (
     *("grade", "rating", "score", "scores"),
 )
 
-_BRACKETED = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$")
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
 _ID_LIKE = re.compile(
     r"(?i:(^|[\W_])ids?$|^id_|(obj|object|cand|source|src|brick|target|spec)id(ps)?\d*$)|[a-z]I[dD]$"
 )

@@ -80,6 +80,7 @@ def _recognise(pile: Pile, title: str) -> Source:
     if not sources:
         remark = next(iter(pile.skipped), Remark(title, "There are no files in it"))
         raise InputError(f"{remark.place}: {remark.reason}.")
+    catalogue = pile.catalogue and pile.take_table(pile.catalogue)
     none = STANDARD_COLUMNS.empty_table().select(["id"])
     passed_over = Chunk(none, skipped=[*pile.skipped, *(each.remark for each in left.values())])
     source = Source(
@@ -89,9 +90,7 @@ def _recognise(pile: Pile, title: str) -> Source:
         sources[0].roles,
         any(each.is_estimate for each in sources),
     )
-    if pile.catalogue:
-        return joined(source, [(pile.catalogue, guess_roles(pile.catalogue, options))])
-    return source
+    return joined(source, [(catalogue, guess_roles(catalogue, options))]) if catalogue else source
 
 
 def _why_left(file: File, pile: Pile) -> Unreadable:

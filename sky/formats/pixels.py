@@ -52,6 +52,8 @@ def centred_corner(shape: Sequence[int], height: int, width: int) -> tuple[int, 
 
 
 def check_size(place: str, shape: Sequence[int]) -> None:
+    if not all(shape):
+        raise Unreadable(place, "A stamp has no pixels", f"Its shape is {tuple(shape)}.")
     if 4 * math.prod(shape) > MAX_STAMP_BYTES:
         reason = f"A stamp may not exceed {MAX_STAMP_BYTES // 2**20} MiB"
         raise Unreadable(place, reason, f"This one has the shape {tuple(shape)}.")

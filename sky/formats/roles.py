@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
+from astropy.coordinates import FK4, FK5
+from astropy.time import Time
 
 from skyglean.sky.candidates import STANDARD_COLUMNS
 from skyglean.sky.errors import InputError
+from skyglean.sky.formats.angles import Frame
+from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.names import ANSWERS, IDS, POSITIONS, TIMES, UNNAMED, choose, find, key
-from skyglean.sky.formats.options import ReadOptions
+from skyglean.sky.formats.options import FRAMES, ReadOptions
 from skyglean.sky.formats.tables.table import Table
 
 _TRACTOR_ID = ("release", "brickid", "objid")  # OBJID starts again in every brick.
@@ -20,7 +25,7 @@ _GUESSED = ("id", "ra_deg", "dec_deg", "mjd_utc")
 class Roles:
     ids: Sequence[str]  # Joined with "_". With none, ids are made up.
     columns: Mapping[str, str]  # The source of each other standard column.
-    frame: str = "icrs"
+    frame: Frame = "icrs"
     time_scale: str = "utc"
 
     def described(self) -> dict[str, str]:
@@ -28,15 +33,17 @@ class Roles:
 
 
 def guess_roles(table: Table, options: ReadOptions) -> Roles:
-    columns, frame = _position(table, options)
+    columns, usual = _position(table, options)
     if time := _time(table, options):
         columns["mjd_utc"] = time
     for field in STANDARD_COLUMNS:
         name = find(table.names, (key(field.name), *_ALIASES.get(field.name, ())))
         if name and field.name not in _GUESSED and _fits(table.head[name].type, field.type):
             columns[field.name] = name
-    scale = options.time_scale or ("tai" if "tai" in key(time or "") else "utc")
-    return Roles(id_columns(table, options), columns, options.frame or frame, scale)
+    frame = options.frame or _declared_frame(table, columns.get("ra_deg", ""), usual)
+    named_scale = "tai" if "tai" in key(time or "") else "utc"
+    scale = options.time_scale or _declared(table, time or "").get("scale", named_scale)
+    return Roles(id_columns(table, options), columns, frame, scale)
 
 
 def pick(table: Table, options: ReadOptions, option: str, keys: Sequence[str]) -> str | None:
@@ -97,7 +104,7 @@ def _position(table: Table, options: ReadOptions) -> tuple[dict[str, str], str]:
     if options.dec_column:
         lat = choose(table.names, options.dec_column, "dec_column", table.file.name)
     if lon and lat:
-        return {"ra_deg": lon, "dec_deg": lat}, _declared_frame(table, lon) or frame
+        return {"ra_deg": lon, "dec_deg": lat}, frame
     if options.ra_column or options.dec_column:
         raise InputError(f"{table.file.name}: Give both --ra-column and --dec-column.")
     return {}, frame
@@ -122,9 +129,26 @@ def _usual_position(table: Table) -> tuple[str | None, str | None, str]:
     return None, None, "icrs"
 
 
-def _declared_frame(table: Table, lon: str) -> str | None:
-    mixin = table.meta.get("__serialized_columns__", {}).get(lon.partition(".")[0], {})
-    return mixin.get("frame") or table.meta.get("frames", {}).get(lon)
+def _declared(table: Table, name: str) -> Mapping[str, Any]:
+    """Return what astropy saved of a SkyCoord or Time column, or a VOTable's COOSYS."""
+    mixin = table.meta.get("__serialized_columns__", {}).get(name.partition(".")[0])
+    return mixin or table.meta.get("frames", {}).get(name, {})
+
+
+def _declared_frame(table: Table, lon: str, usual: str) -> Frame:
+    declared = _declared(table, lon)
+    frame, equinox = declared.get("frame") or usual, declared.get("equinox")
+    if frame in ("fk4", "fk5") and equinox is not None:
+        # By its year alone: a time in UTC would send astropy online for leap seconds.
+        year = float(equinox.jyear if isinstance(equinox, Time) else equinox.lstrip("BJ"))
+        is_besselian = frame == "fk4" and not isinstance(equinox, Time)
+        epoch = Time(year, format="byear" if is_besselian else "jyear", scale="tt")
+        return FK4(equinox=epoch) if frame == "fk4" else FK5(equinox=epoch)
+    # Other frames depend on a time or a site, and some on tables that astropy would download.
+    if frame not in (*FRAMES, "barycentricmeanecliptic"):
+        reason = f"Its positions are in the frame {frame}, which is not read"
+        raise Unreadable(table.file.name, reason, "Convert them to ICRS, or give --frame.")
+    return frame
 
 
 def _scalars(table: Table) -> list[str]:

@@ -79,6 +79,7 @@ class Pile:
         if table is self.catalogue:
             self.catalogue = None
         self.take([table.file])
+        self.skipped += [remark for remark in table.skipped if remark not in self.skipped]
         return table
 
     def take_companions(self, name: str, pattern: str) -> dict[str, File]:

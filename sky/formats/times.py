@@ -21,15 +21,21 @@ SECONDS_PER_DAY = 86_400
 _LAST_MJD = 100_000  # In the year 2132.
 _MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
 _UNIX_MJD = 40_587
+_SECONDS_AFTER_TAI = {"tai": 0, "tt": erfa.TTMTAI, "tdb": erfa.TTMTAI, "gps": -19}  # TDB to 2 ms.
+# Python alone would read the decimal day 2023-02-25.1234 as 12:34, and 12:30.5 as 12:30:00.5.
+_DATE = re.compile(
+    r"(?P<day>\d{4}-\d\d-\d\d|\d{8})(?:(?P<fraction>\.\d+)"
+    r"|(?P<clock>[T _]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|[-+]\d\d(:?\d\d)?)?))?\s*(UTC?)?"
+)
 
 
 def mjd_utc(days: ArrayLike, scale: str = "utc") -> Floats:
-    """Convert JD or MJD, told apart by size, in UTC, TAI or TT."""
+    """Convert JD or MJD, told apart by size, in UTC, TAI, TT, TDB or GPS time."""
     days = np.asarray(days, np.float64)
     mjd = np.where(days > erfa.DJM0, days - erfa.DJM0, days)
     possible = (mjd > 0) & (mjd < _LAST_MJD)
-    if scale in ("tai", "tt"):
-        tai = np.where(possible, mjd, 0) - (scale == "tt") * erfa.TTMTAI / SECONDS_PER_DAY
+    if scale in _SECONDS_AFTER_TAI:
+        tai = np.where(possible, mjd, 0) - _SECONDS_AFTER_TAI[scale] / SECONDS_PER_DAY
         # ERFA, not astropy's Time, which may go online for leap seconds.
         day, fraction, _ = erfa.ufunc.taiutc(erfa.DJM0, tai)
         mjd = day - erfa.DJM0 + fraction
@@ -69,14 +75,16 @@ def header_mjd(header: Mapping[str, Any]) -> float:
         _days(date) + half if "T" in date else np.nan,
         _days(header.get("MJD", "")),
     ]
-    times = mjd_utc(guesses, str(header.get("TIMESYS", "utc")).lower())
+    times = mjd_utc(guesses, str(header.get("TIMESYS", "utc")).strip().lower())
     return next((float(time) for time in times if np.isfinite(time)), np.nan)
 
 
 def _days(written: object) -> float:
     with suppress(ValueError):
         return float(str(written))
-    with suppress(ValueError):
-        time = datetime.fromisoformat(re.sub(r"\s*UTC?$", "", str(written)).replace("/", "-"))
-        return (time.replace(tzinfo=time.tzinfo or UTC) - _MJD_ZERO) / timedelta(days=1)
+    if date := _DATE.fullmatch(str(written).strip().replace("/", "-")):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(date["day"] + (date["clock"] or "").rstrip())
+            days = (time.replace(tzinfo=time.tzinfo or UTC) - _MJD_ZERO) / timedelta(days=1)
+            return days + float(date["fraction"] or 0)
     return np.nan

@@ -17,11 +17,7 @@ from typing import IO, Any
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.damage import Unreadable, blaming
 from skyglean.sky.formats.files import File, Kind
-
-# Inputs may unpack to FREE_BYTES, plus MAX_RATIO times their own size.
-FREE_BYTES = 2 * 2**30
-MAX_RATIO = 200
-_ENTRY_BYTES = 4096  # Even an empty member costs a block of disk.
+from skyglean.sky.formats.limits import ENTRY_BYTES, FREE_BYTES, MAX_RATIO, check_room
 
 _DECOMPRESSORS: dict[Kind, Callable[..., Any]] = {
     Kind.GZIP: gzip.open,
@@ -61,11 +57,7 @@ class Unpacker(ExitStack):
         return self._folder / str(next(self._numbers))
 
     def check_room(self, place: str, size: int) -> None:
-        if size > self._allowance:
-            raise InputError(
-                f"{place}: It unpacks to over {MAX_RATIO} times its own size. "
-                "If that is intended, unpack it yourself and import the result."
-            )
+        check_room(place, size, self._allowance)
 
     @cached_property
     def _folder(self) -> Path:
@@ -102,6 +94,10 @@ class Unpacker(ExitStack):
         self.check_room(file.name, sum(info.file_size for info in archive.infolist()))
         for info in archive.infolist():
             inside = _inside(file, info.filename, stat.S_ISLNK(info.external_attr >> 16))
+            # zipfile would decompress any other method without bound, whatever size is declared.
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                reason = "The zip uses another compression than Deflate"
+                raise Unreadable(file.name, reason, "Zip it with the usual settings, or use tar.")
             if not info.is_dir() and not _is_clutter(inside.parts):
                 opener = partial(archive.open, info)
                 fetch = partial(self._copy, file.name, opener, folder / inside)
@@ -124,7 +120,7 @@ class Unpacker(ExitStack):
 
     def _copy(self, place: str, opener: Callable[[], Any], target: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
-        self._allowance -= _ENTRY_BYTES
+        self._allowance -= ENTRY_BYTES
         with opener() as source, target.open("wb") as copy:
             while block := source.read(2**20):
                 self.check_room(place, len(block))

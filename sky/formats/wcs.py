@@ -1,23 +1,27 @@
 """The celestial WCS of an image's first two axes, and of stamps cut from it."""
 
 import re
+import warnings
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from astropy.coordinates import BaseCoordinateFrame, SkyCoord
+from astropy.coordinates import SkyCoord
 from astropy.io import fits
-from astropy.wcs import WCS
+from astropy.wcs import WCS, FITSFixedWarning
 from astropy.wcs.utils import wcs_to_celestial_frame
 from numpy.typing import ArrayLike
 
-from skyglean.sky.formats.angles import Floats, to_icrs
+from skyglean.sky.formats.angles import Floats, Frame, to_icrs
 
-_CARDS = re.compile(
-    r"(CTYPE|CUNIT|CRVAL|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|PC0+[12]0+[12]|PV[12]_\d+"
-    r"|RADESYS|RADECSYS|EQUINOX|EPOCH|LONPOLE|LATPOLE"
+_NUMBERS = re.compile(
+    r"(CRVAL|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|PC0+[12]0+[12]|PV[12]_\d+|L(ON|AT)POLE"
 )
+_WORDS = re.compile(r"(CTYPE|CUNIT)[12]|RADEC?SYS|EQUINOX|EPOCH")
 _SIP_CARDS = re.compile(r"[AB]P?_(ORDER|\d+_\d+)")
+_MAX_SIP_ORDER = 20
+_MAX_REFERENCE_PX = 1e9
 _LONGITUDES = ("RA--", "GLON", "ELON")
 
 
@@ -27,18 +31,24 @@ class Grid:
     def __init__(self, header: fits.Header) -> None:
         # Drizzled mosaics keep the SIP cards of an input, which apply only if CTYPE says so.
         has_sip = str(header["CTYPE1"]).endswith("-SIP")
-        self._cards = "".join(
-            fits.Card(name, header[name]).image
-            for name in dict.fromkeys(header)
-            if _CARDS.fullmatch(name) or (has_sip and _SIP_CARDS.fullmatch(name))
-        )
+        cards: dict[str, Any] = {}
+        for name in header:
+            if _WORDS.fullmatch(name):
+                cards[name] = header[name]
+            elif _NUMBERS.fullmatch(name) or (has_sip and _SIP_CARDS.fullmatch(name)):
+                # WCSLIB would pass over a number in quotes, and use its default.
+                cards[name] = (int if name.endswith("ORDER") else float)(header[name])
+        self._cards = "".join(fits.Card(*card).image for card in cards.items())
         self._reference = float(header.get("CRPIX1", 0)), float(header.get("CRPIX2", 0))
+        order = max((cards[name] for name in cards if name.endswith("ORDER")), default=0)
+        if order > _MAX_SIP_ORDER or not np.abs(self._reference).max() < _MAX_REFERENCE_PX:
+            raise ValueError("the SIP order or the reference pixel is out of range")
 
     @classmethod
     def of(cls, header: fits.Header) -> "Grid | None":
         """Return None if the header has no celestial WCS, or one that cannot be solved."""
         if any(str(header.get(card)).startswith(_LONGITUDES) for card in ("CTYPE1", "CTYPE2")):
-            with suppress(ValueError, fits.VerifyError):
+            with suppress(TypeError, ValueError, fits.VerifyError):
                 grid = cls(header)
                 return grid if grid._frame is not None else None
         return None
@@ -50,8 +60,7 @@ class Grid:
 
     def to_sky(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         """Return ICRS degrees."""
-        world = self.wcs.all_pix2world(np.asarray(x, float), np.asarray(y, float), 0)
-        return to_icrs(world[self.wcs.wcs.lng], world[self.wcs.wcs.lat], self._frame)
+        return to_sky(self.wcs, x, y)
 
     def steps_deg(self, x: Floats, y: Floats) -> Floats:
         """Return how far east and north a step in x or y goes at each pixel: (n, 2, 2)."""
@@ -74,12 +83,23 @@ class Grid:
 
     @cached_property
     def wcs(self) -> WCS:
-        return WCS(fits.Header.fromstring(self.cards()))
+        with warnings.catch_warnings(action="ignore", category=FITSFixedWarning):
+            return WCS(fits.Header.fromstring(self.cards()))
 
     @cached_property
-    def _frame(self) -> str | BaseCoordinateFrame:
-        is_ecliptic = self.wcs.wcs.lngtyp == "ELON"  # Astropy would take it for ICRS.
-        return "barycentricmeanecliptic" if is_ecliptic else wcs_to_celestial_frame(self.wcs)
+    def _frame(self) -> Frame:
+        return _frame_of(self.wcs)
+
+
+def to_sky(wcs: WCS, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    """Return ICRS degrees."""
+    world = wcs.all_pix2world(np.asarray(x, float), np.asarray(y, float), 0)
+    return to_icrs(world[wcs.wcs.lng], world[wcs.wcs.lat], _frame_of(wcs))
+
+
+def _frame_of(wcs: WCS) -> Frame:
+    is_ecliptic = wcs.wcs.lngtyp == "ELON"  # Astropy would take it for ICRS.
+    return "barycentricmeanecliptic" if is_ecliptic else wcs_to_celestial_frame(wcs)
 
 
 def tangent_cards(centre_deg: tuple[float, float], pixel: int, steps_deg: Floats) -> str:

@@ -1,5 +1,6 @@
 """Read a user's own stack of difference images, and their list of implants."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,10 +72,12 @@ def read_implants(path: Path) -> pa.Table:
 
 
 def _read_exposure(path: Path) -> _Exposure:
-    with blaming(path.name), open_fits(File.at(path)) as hdus:
+    file = File.at(path)
+    with blaming(path.name), open_fits(file) as hdus:
         science = next(iter(images(hdus)), None)
         if science is None or len(science.shape) != 2:
             raise InputError(f"{path.name}: There is no two-dimensional image in it.")
+        file.check_declared(4 * math.prod(science.shape))
         header = hdus[0].header.copy()
         header.update(science.header)
         mjd_utc, grid = header_mjd(header), Grid.of(header)

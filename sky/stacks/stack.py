@@ -6,6 +6,7 @@ import numpy as np
 from astropy.wcs import WCS
 from numpy.typing import NDArray
 
+from skyglean.sky.formats.wcs import to_sky
 from skyglean.sky.orbits.sphere import local_axes, to_direction, to_plane
 from skyglean.sky.stacks.psf import moffat
 
@@ -41,5 +42,4 @@ class Stack:
 
     def sky_deg(self, positions_px: NDArray[np.float64]) -> NDArray[np.float64]:
         """ICRS right ascension and declination, along a new first axis, of (..., 2) positions."""
-        sky = self.wcs.pixel_to_world(positions_px[..., 0], positions_px[..., 1]).icrs
-        return np.array([sky.ra.deg, sky.dec.deg])
+        return np.array(to_sky(self.wcs, positions_px[..., 0], positions_px[..., 1]))

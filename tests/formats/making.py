@@ -1,8 +1,11 @@
 """Make small input files, and read them whole."""
 
 import io
+import tarfile
+import zipfile
 from dataclasses import dataclass
 
+import fastavro
 import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
@@ -67,6 +70,39 @@ def picture_bytes(pixels=None, format="PNG"):
     stream = io.BytesIO()
     Image.fromarray(np.zeros((8, 8), np.uint8) if pixels is None else pixels).save(stream, format)
     return stream.getvalue()
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def tarred(members, mode="w:gz", **attributes):
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode=mode) as archive:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            for attribute, value in {"size": len(content), **attributes}.items():
+                setattr(info, attribute, value)
+            archive.addfile(info, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def avro_bytes(fields, records, codec="null"):
+    stream = io.BytesIO()
+    schema = [{"name": name, "type": kind} for name, kind in fields.items()]
+    fastavro.writer(stream, {"type": "record", "name": "a", "fields": schema}, records, codec)
+    return stream.getvalue()
+
+
+def votable(field, data="", table=""):
+    return (
+        f"<VOTABLE><RESOURCE><TABLE {table}><FIELD {field}/><DATA>{data}</DATA></TABLE>"
+        "</RESOURCE></VOTABLE>"
+    )
 
 
 def stamp_wcs(stamp):

@@ -1,40 +1,24 @@
 """Files come from other people: none may reach beyond itself, or end in a traceback."""
 
-import gzip
-import io
 import json
+import stat
 import tarfile
 import zipfile
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import h5py
 import numpy as np
 import pytest
 import zarr
+from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
+from skyglean.sky.astrometry.reading import read_known
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats import unpacking
-from tests.formats.making import image_bytes, load, picture_bytes, ramp
-
-
-def zipped(members):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return stream.getvalue()
-
-
-def tarred(members, mode="w:gz", **attributes):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode=mode) as archive:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            for attribute, value in {"size": len(content), **attributes}.items():
-                setattr(info, attribute, value)
-            archive.addfile(info, io.BytesIO(content))
-    return stream.getvalue()
+from skyglean.sky.formats import read_table
+from tests.formats.making import image_bytes, load, picture_bytes, ramp, tarred, votable, zipped
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
@@ -53,24 +37,18 @@ def test_an_archive_may_not_unpack_outside_its_folder(write, tmp_path, pack, nam
     assert not (tmp_path / "a.png").exists()
 
 
-def test_a_link_in_an_archive_is_refused(write):
+def test_a_link_in_a_zip_is_refused(write):
+    link = zipfile.ZipInfo("a.png")
+    link.external_attr = stat.S_IFLNK << 16
+    with pytest.raises(InputError, match=r"upload, a\.png: This is a link"):
+        load(write("upload", zipped({link: str(write("other.png", picture_bytes()))})))
+
+
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE])
+def test_a_link_in_a_tar_is_refused(write, kind):
     target = str(write("other.png", picture_bytes()))
     with pytest.raises(InputError, match=r"upload, a\.png: This is a link"):
-        load(write("upload", tarred({"a.png": b""}, type=tarfile.SYMTYPE, linkname=target)))
-
-
-@pytest.mark.parametrize("pack", [zipped, tarred, lambda members: gzip.compress(members["a"])])
-def test_unpacking_is_bounded(write, monkeypatch, pack):
-    monkeypatch.setattr(unpacking, "FREE_BYTES", 0)
-    with pytest.raises(InputError, match="upload: It unpacks to over 200 times its own size"):
-        load(write("upload", pack({"a": b"id\n" + b"1\n" * 2**21})))
-
-
-def test_an_array_may_not_be_declared_without_bound(tmp_path):
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("images", (10**9, 64, 64), "f4", chunks=(1, 64, 64))
-    with pytest.raises(InputError, match=r"a\.h5: It unpacks to over"):
-        load(tmp_path / "a.h5")
+        load(write("upload", tarred({"a.png": b""}, type=kind, linkname=target)))
 
 
 def test_a_tar_cut_between_members_is_noticed(write):
@@ -84,7 +62,15 @@ def test_pickles_are_never_read(write, tmp_path):
     zarr.save_array(tmp_path / "a.zarr", ramp(2, 4, 4), zarr_format=2)
     metadata = json.loads((tmp_path / "a.zarr/.zarray").read_text())
     write("a.zarr/.zarray", json.dumps(metadata | {"compressor": {"id": "pickle"}}))
-    for path in (tmp_path / "a.npy", tmp_path / "a.zarr", write("a.pkl", b"\x80\x04N.")):
+    write("a.npz", zipped({"a.npy": (tmp_path / "a.npy").read_bytes()}))
+    with pytest.raises(InputError, match="pickle"):
+        read_table(tmp_path / "a.npz")
+    for path in (
+        tmp_path / "a.npy",
+        tmp_path / "a.npz",
+        tmp_path / "a.zarr",
+        write("a.pkl", b"\x80\x04N."),
+    ):
         with pytest.raises(InputError, match="pickle"):
             load(path)
 
@@ -116,9 +102,84 @@ def test_a_votable_does_not_fetch_what_it_names(write, tmp_path, text):
         load(write("a.xml", text.format(other=(tmp_path / "other.fits").as_uri())))
 
 
+@pytest.fixture
+def server():
+    """A loopback address, and the paths that have been asked of it."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
+        Thread(target=listener.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{listener.server_port}/data", asked
+        listener.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("prolog", "data"),
+    [
+        ("", '<BINARY><STREAM href="URL"/></BINARY>'),
+        ("", '<v:BINARY2 xmlns:v="v"><v:STREAM href="URL"/></v:BINARY2>'),
+        ("", '<PARQUET type="VOTable-remote-file"><STREAM href="URL"/></PARQUET>'),
+        ('<!DOCTYPE VOTABLE [<!ATTLIST STREAM href CDATA "URL">]>', "<FITS><STREAM/></FITS>"),
+        ('<!DOCTYPE VOTABLE [<!ENTITY % e SYSTEM "URL">%e;]>', ""),
+    ],
+)
+def test_a_votable_asks_no_server(write, server, prolog, data):
+    url, asked = server
+    with pytest.raises(InputError, match="refers to data that it does not hold"):
+        load(
+            write(
+                "a.xml", (prolog + votable('name="id" datatype="long"', data)).replace("URL", url)
+            )
+        )
+    assert not asked
+
+
+def test_a_document_type_is_not_fetched(write, server):
+    url, asked = server
+    table = votable('name="id" datatype="long"', "<TABLEDATA><TR><TD>7</TD></TR></TABLEDATA>")
+    assert load(write("a.xml", f'<!DOCTYPE VOTABLE SYSTEM "{url}">{table}')).column("id") == ["7"]
+    with pytest.raises(InputError, match="entity"):
+        read_known(write("b.xml", f'<!DOCTYPE ades [<!ENTITY e SYSTEM "{url}">]><ades>&e;</ades>'))
+    assert not asked
+
+
+def test_zarr_finds_no_chunks_outside_its_store(write, tmp_path, server):
+    url, asked = server
+    zarr.save_array(tmp_path / "a.zarr", ramp(2, 4, 4), zarr_format=2)
+    metadata = json.loads((tmp_path / "a.zarr/.zarray").read_text())
+    write("a.zarr/.zarray", json.dumps(metadata | {"dimension_separator": "/../../"}))
+    with pytest.raises(InputError, match="separator"):
+        load(tmp_path / "a.zarr")
+    references = {"refs": {".zarray": json.dumps(metadata), "0.0.0": [url, 0, 128]}}
+    with pytest.raises(InputError, match="This is not a table"):
+        load(write("refs.json", json.dumps(references)))
+    assert not asked
+
+
+@pytest.mark.parametrize("frame", ["itrs", "tete", "altaz"])
+def test_a_frame_for_which_astropy_downloads_tables_is_refused(tmp_path, frame):
+    Table({"id": ["a"], "at": SkyCoord([1], [2], unit="deg")}).write(tmp_path / "a.ecsv")
+    text = (tmp_path / "a.ecsv").read_text()
+    (tmp_path / "a.ecsv").write_text(text.replace("frame: icrs", f"frame: {frame}"))
+    with pytest.raises(InputError, match=f"in the frame {frame}, which is not read"):
+        load(tmp_path / "a.ecsv")
+
+
 def test_a_column_of_paths_opens_nothing(write):
     other = write("elsewhere/m.fits", image_bytes(ramp(9, 9)))
     assert load(write("c.csv", f"id,x,y,original_image\na,4,4,{other}\n")).stamps == []
+
+
+def test_a_side_file_is_sought_only_beside_its_table(write):
+    write("ps_a.txt", "1 2 3 4\n")
+    table = "lh: 1 flux: 2 x: 1 y: 1 x_v: 1 y_v: 1\n"
+    assert load(write("upload/results_a.txt", table)).stamps == []
+    assert load(write("upload.zip", zipped({"results_a.txt": table}))).stamps == []
 
 
 def test_a_missing_file_and_an_empty_folder_are_named(tmp_path):

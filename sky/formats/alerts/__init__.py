@@ -71,4 +71,5 @@ def _other(packet: Packet, place: str, options: ReadOptions, made_up_id: str) ->
         )
         values[role] = fields.pop(name) if name else None
     fields = {k + "_given" * (k in STANDARD_COLUMNS.names): v for k, v in fields.items()}
-    return Row(place, fields | values | {"id": str(values["id"] or made_up_id)})
+    name = made_up_id if values["id"] in (None, "") else str(values["id"])
+    return Row(place, fields | values | {"id": name})

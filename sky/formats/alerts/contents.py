@@ -12,8 +12,9 @@ from astropy.io import fits
 
 from skyglean.sky.formats.alerts.packets import Packet
 from skyglean.sky.formats.damage import Unreadable, blaming
+from skyglean.sky.formats.hdus import check_headers
 from skyglean.sky.formats.names import key
-from skyglean.sky.formats.pixels import MAX_STAMP_BYTES
+from skyglean.sky.formats.pixels import MAX_STAMP_BYTES, check_size
 from skyglean.sky.stamps import TRIPLET, Stamp
 
 Point = tuple[float | None, float | None, float | None, str | None]  # As in LIGHT_CURVE.
@@ -44,13 +45,24 @@ def own_fields(packet: Packet, source: str) -> dict[str, Any]:
     return scalars(rest) | scalars(packet.get(source) or {})
 
 
+def alert_id(value: object, place: str) -> str:
+    if value in (None, ""):
+        raise Unreadable(place, "The alert has no id")
+    return str(value)
+
+
 def light_curve(points: Iterable[Point]) -> list[Point] | None:
     """Return the points that have a value, once each, in order of time."""
     kept: dict[object, Point] = {}
     for time, value, error, band in points:
         if value is not None and math.isfinite(value):
             time = time if time is not None and math.isfinite(time) else None
-            kept[time or -len(kept), band] = (time, value, error, band)
+            kept[time or -len(kept), band] = (
+                time,
+                value,
+                None if error is None else float(error),
+                band,
+            )
     return sorted(kept.values(), key=lambda point: point[0] or 0) or None
 
 
@@ -77,6 +89,9 @@ def _decode(data: bytes) -> Cutout:
     with blaming("cutout"):
         if data.startswith(b"\x1f\x8b"):
             data = zlib.decompressobj(wbits=31).decompress(data, MAX_STAMP_BYTES)
-        with fits.open(io.BytesIO(data), ignore_missing_simple=True) as hdus:
+        stream = io.BytesIO(data)
+        check_headers("cutout", stream)
+        with fits.open(stream, ignore_missing_simple=True) as hdus:
             hdu = next(each for each in hdus if each.is_image and len(each.shape) == 2)
+            check_size("cutout", [max(hdu.shape)] * 2)  # It is padded to a square.
             return Cutout(np.asarray(hdu.data, np.float32), hdu.header)

@@ -2,9 +2,12 @@
 
 import json
 import re
+import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,28 @@ from fastavro.schema import UnknownType
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.damage import Unreadable, blaming
 from skyglean.sky.formats.files import File, Kind
+from skyglean.sky.formats.limits import MAX_LINE_BYTES, MAX_RATIO, MAX_WHOLE_BYTES, check_row
 from skyglean.sky.formats.names import key
 from skyglean.sky.formats.source import Pile
+from skyglean.sky.formats.tables.parquet import decoded_bytes
 
 Packet = Mapping[str, Any]
 
 _FIELDS = ("candidate", "diasource", "cutoutscience", "cutoutdifference")
 _CONFLUENT_BYTES = 5
+_DEFLATE_RATIO = 1032  # The most that the method can reach.
+_BLOCK_FIELDS = {
+    "count": "long",
+    "data": "bytes",
+    "sync": {"type": "fixed", "name": "s", "size": 16},
+}
+_BLOCK = fastavro.parse_schema(
+    {
+        "type": "record",
+        "name": "b",
+        "fields": [{"name": k, "type": v} for k, v in _BLOCK_FIELDS.items()],
+    }
+)
 
 
 def holds_alerts(file: File) -> bool:
@@ -38,13 +56,14 @@ def packets(file: File, schema: Any) -> Iterator[Packet]:
     """Yield a file's packets. `schema` serves for Avro that does not carry its own."""
     if file.kind is Kind.PARQUET:
         with pq.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as parquet:
+            file.check_declared(decoded_bytes(parquet.metadata))
             for batch in parquet.iter_batches(64):
                 yield from batch.to_pylist()
     elif file.kind is Kind.TEXT and holds_alerts(file):
         yield from _json_packets(file)
     elif file.kind is Kind.AVRO:
-        with file.path.open("rb") as stream:
-            yield from fastavro.reader(stream)  # type: ignore[misc]
+        for block in _blocks(file):
+            yield from block
     else:
         yield from _bare_packets(file, schema)
 
@@ -54,8 +73,7 @@ def count_packets(file: File, schema: Any) -> int:
         if file.kind is Kind.PARQUET:
             return pq.read_metadata(file.path).num_rows
         if file.kind is Kind.AVRO:
-            with file.path.open("rb") as stream:
-                return sum(block.num_records for block in fastavro.block_reader(stream))
+            return sum(block.num_records for block in _blocks(file))
         return sum(1 for _ in packets(file, schema))
 
 
@@ -83,20 +101,41 @@ def given_schema(pile: Pile) -> Any:
     return last  # The alert refers to all the others, so it is the last to be parsed.
 
 
+def _blocks(file: File) -> Iterator[Any]:
+    """Look at each block before fastavro does, which would decompress it without bound."""
+    records = 0
+    with file.path.open("rb") as stream, file.path.open("rb") as ahead:
+        reader = fastavro.block_reader(stream)
+        if reader.codec not in ("null", "deflate", "snappy"):
+            reason = f"Avro compressed with {reader.codec} is not read"
+            raise Unreadable(file.name, reason, "Save it with deflate.")
+        blocks = iter(reader)
+        ahead.seek(stream.tell())
+        while ahead.peek(1):
+            packed: Any = fastavro.schemaless_reader(ahead, _BLOCK)
+            records += packed["count"]  # A record of nulls takes no bytes.
+            file.check_declared(MAX_RATIO * records)
+            if (
+                reader.codec == "deflate"
+                and len(packed["data"]) > MAX_WHOLE_BYTES // _DEFLATE_RATIO
+            ):
+                inflated = zlib.decompressobj(-15).decompress(packed["data"], MAX_WHOLE_BYTES + 1)
+                check_row(file.name, len(inflated))
+            yield from islice(blocks, 1)
+
+
 def _is_packed(type: Any) -> bool:
     return str(type).startswith(("struct", "binary", "large_binary"))
 
 
 def _json_packets(file: File) -> Iterator[Packet]:
     """Read one packet, a list of them, or one to a line."""
-    with file.open_text() as stream:
-        is_lines = re.fullmatch(r"\s*\{.*\}\s*", stream.readline())
-        stream.seek(0)
-        if is_lines:
+    if re.match(rb"\s*\{.*\}[ \r]*\n\s*\{", file.start(MAX_LINE_BYTES).removeprefix(BOM_UTF8)):
+        with file.open_text() as stream:
             yield from (json.loads(line) for line in stream if line.strip())
-        else:
-            document = json.load(stream)
-            yield from document if isinstance(document, list) else [document]
+    else:
+        document = json.loads(file.whole_text())
+        yield from document if isinstance(document, list) else [document]
 
 
 def _bare_packets(file: File, schema: Any) -> Iterator[Packet]:

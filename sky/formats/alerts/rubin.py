@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skyglean.sky.formats.alerts.contents import Cutout, light_curve, own_fields, triplet
+from skyglean.sky.formats.alerts.contents import Cutout, alert_id, light_curve, own_fields, triplet
 from skyglean.sky.formats.alerts.packets import Packet
 from skyglean.sky.formats.gathering import Row
 from skyglean.sky.formats.pixels import cut
@@ -50,7 +50,7 @@ def row(packet: Packet, place: str) -> Row:
         lacks = [*lacks, IMPOSSIBLE_TIME]
     flux, is_roman = fields.get("psfFlux", 0), fields.get("band", "").startswith("F")
     values |= {
-        "id": str(values["id"]),
+        "id": alert_id(values["id"], place),
         "mjd_utc": times[-1],
         "mag": _NANOJANSKY_MAG - 2.5 * math.log10(flux) if flux > 0 else None,
         "zero_point": None if is_roman else _NANOJANSKY_MAG,
@@ -84,7 +84,7 @@ def _source(cutout: Cutout, values: Mapping[str, Any]) -> tuple[float, float, Gr
     header = cutout.header
     if "CRVAL1" in header and "CTYPE1" not in header:  # Rubin's: a tangent plane at the source.
         header.update(CTYPE1="RA---TAN", CTYPE2="DEC--TAN")
-        return header.get("CRPIX1", np.nan) - 1, header.get("CRPIX2", np.nan) - 1, Grid(header)
+        return header.get("CRPIX1", np.nan) - 1, header.get("CRPIX2", np.nan) - 1, Grid.of(header)
     grid = Grid.of(header)
     if grid is None or values["ra_deg"] is None:
         return np.nan, np.nan, grid

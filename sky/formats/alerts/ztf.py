@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skyglean.sky.formats.alerts.contents import Cutout, light_curve, own_fields, triplet
+from skyglean.sky.formats.alerts.contents import Cutout, alert_id, light_curve, own_fields, triplet
 from skyglean.sky.formats.alerts.packets import Packet
 from skyglean.sky.formats.gathering import Row
 from skyglean.sky.formats.pixels import cut
@@ -55,7 +55,7 @@ def row(packet: Packet, place: str) -> Row:
     stamp, lacks = triplet(packet, partial(_assemble, camera, fields))
     values = {role: fields.pop(name, None) for role, name in ROLES.items()}
     values |= {
-        "id": str(values["id"]),
+        "id": alert_id(values["id"], place),
         "mjd_utc": values["mjd_utc"] and values["mjd_utc"] + half,
         "band": camera.bands.get(values["band"]),
         "obscode": camera.obscode,

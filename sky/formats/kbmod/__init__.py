@@ -25,6 +25,10 @@ from skyglean.sky.stamps import COADD_PREFIX, EPOCH_PREFIX, Stamp
 Cells = Mapping[str, Sequence[NDArray[Any] | None]]  # For each array column, a cell for each row.
 
 _REQUIRED = {"x", "y", "vx", "vy", "likelihood"}
+_PER_EPOCH = {
+    *("img_ra", "img_dec", "global_ra", "global_dec"),
+    *("psi_curve", "phi_curve", "flux_curve", "obs_valid"),
+}
 _DEFAULT_SIDE = 21
 _SIDE_FILE_BYTES = 2**17  # A guess at one result's epochs, to size the chunks.
 
@@ -60,6 +64,11 @@ class _Results:
                 yield self._chunk(part, found | {name: cells(part.batch[name]) for name in arrays})
 
     def _chunk(self, part: Part, found: Cells) -> Chunk:
+        for name in found.keys() & _PER_EPOCH:
+            lengths = {row: len(cell) for row, cell in enumerate(found[name]) if cell is not None}
+            if len(set(lengths.values())) > 1:
+                place = part.place(min(lengths, key=lengths.__getitem__))
+                raise Unreadable(place, f"Its {name} has fewer epochs than other rows")
         sky = self._sky(part, found)
         curves = _curves(found, self.search.times)
         columns: dict[str, object] = {**sky, **({"light_curve": curves} if curves else {})}

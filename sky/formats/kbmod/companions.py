@@ -1,5 +1,6 @@
 """The files that KBMOD writes beside its results, seen as further columns."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,10 @@ from astropy.io import fits
 from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats.damage import blaming
+from skyglean.sky.formats.columns import MAX_VECTOR
+from skyglean.sky.formats.damage import Unreadable, blaming
 from skyglean.sky.formats.files import File, Kind
+from skyglean.sky.formats.hdus import check_headers
 from skyglean.sky.formats.layouts import load_npy
 from skyglean.sky.formats.source import Pile
 from skyglean.sky.formats.tables.table import Table
@@ -41,7 +44,8 @@ def take_companions(pile: Pile, table: Table) -> Companions:
     found = Companions()
     for column, file in pile.take_companions(name, rf"{re.escape(stem)}_({_COLUMNS})\.\w+").items():
         if file.kind is Kind.FITS:
-            with blaming(file.name):
+            with blaming(file.name), file.path.open("rb") as stream:
+                check_headers(file.name, stream)
                 hdus = pile.unpacker.enter_context(fits.open(file.path, memmap=False))
             found.columns[column] = _ImageColumn(file, hdus, "uuid" in table.names)
         else:
@@ -74,6 +78,7 @@ class _ImageColumn:
     def __call__(self, rows: slice, ids: Sequence[str]) -> list[NDArray[Any] | None]:
         with blaming(self.file.name):
             found = [self._find(row, uuid) for row, uuid in enumerate(ids, rows.start)]
+            self.file.check_declared(sum(8 * math.prod(hdu.shape) for hdu in found if hdu))
             return [None if hdu is None else hdu.section[...].ravel() for hdu in found]
 
     def _find(self, row: int, uuid: str) -> Any:
@@ -113,6 +118,10 @@ def _legacy(table: Table, files: Mapping[str, File]) -> Companions:
         epochs = max(
             [int(max(known)) + 1, *(len(arrays[n][0]) for n in ("psi", "lc") if n in arrays)]
         )
+        if epochs > MAX_VECTOR:
+            raise Unreadable(
+                files["lc_index"].name, f"A search may not have over {MAX_VECTOR:,} epochs"
+            )
         found.meta["mjd_mid"] = [known.get(epoch, np.nan) for epoch in range(epochs)]
     return found
 

@@ -79,9 +79,8 @@ def motion(ra: Floats, dec: Floats, days: Floats, start: float) -> dict[str, Flo
     rows, is_known = np.arange(len(ra)), np.isfinite(ra + dec)
     first = is_known.argmax(axis=1)
     gaps = np.abs(days - days[first, None])
-    merit = np.where(
-        gaps < _NIGHT_DAYS, gaps, -gaps
-    )  # The night's last epoch, or else the nearest.
+    # The night's last epoch, or else the nearest.
+    merit = np.where(gaps < _NIGHT_DAYS, gaps, -gaps)
     other = np.where(is_known & (gaps > 0), merit, -np.inf).argmax(axis=1)
     ra0, dec0, ra1, dec1 = (angle[rows, at] for at in (first, other) for angle in (ra, dec))
     hours = np.where(days[other] == days[first], np.nan, 24 * (days[other] - days[first]))

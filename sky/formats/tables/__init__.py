@@ -67,7 +67,9 @@ def open_table(file: File, options: ReadOptions, text_columns: Collection[str] =
     for kind, pattern, opener in TABLE_FORMATS:
         if file.kind is kind and re.match(pattern, start):
             with blaming(file.name):
-                return opener(file, Request(is_text, options.decimal, options.extension))
+                table = opener(file, Request(is_text, options.decimal, options.extension))
+            file.check_declared(8 * table.rows)
+            return table
     raise Unreadable(file.name, *_REFUSALS.get(file.kind, ("This is not a table", "")))
 
 

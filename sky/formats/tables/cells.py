@@ -1,5 +1,6 @@
 """Give types to the cells of a text table, whichever way its numbers were written."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ _BLANKS = ("", "na", "n/a", "#n/a", "NaN", "null", "none", "indef", "-", "--", "
 _MISSING = pa.array(
     [case(word) for word in _BLANKS for case in (str, str.lower, str.upper, str.title)]
 )
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _NULL, _BOOL, _INT, _FLOAT, _TEXT = pa.null(), pa.bool_(), pa.int64(), pa.float64(), pa.string()
 
 
@@ -33,7 +35,8 @@ def text_table(
     types: dict[str, pa.DataType] = {}
     filled: set[str] = set()
     remarks, rows, decimal = [], 0, request.decimal
-    for batch in map(_tidy, cells()):
+    skipped = []
+    for batch, has_total in _without_total(cells()):
         measured = [name for name in batch.column_names if not request.is_text(name)]
         decimal = decimal or _decimal_mark(file, batch.select(measured)[:200], likely_decimal)
         for name in measured:
@@ -44,19 +47,32 @@ def text_table(
                 remarks.append(Remark(place, "Not a number, so its whole column is kept as text"))
         filled |= {name for name in batch.column_names if batch[name].null_count < len(batch)}
         rows += len(batch)
+        if has_total:
+            skipped.append(Remark(f"{file.name}, row {rows + 1}", "A row of totals"))
 
     def read() -> Iterator[pa.Table]:
-        for batch in map(_tidy, cells()):
+        for batch, _ in _without_total(cells()):
             # A spreadsheet saves the empty columns around a table too.
             names = [n for n in batch.column_names if n in filled or not n.startswith("unnamed_")]
             typed = {name: _convert(batch[name], types.get(name, _TEXT), decimal) for name in names}
             yield with_units(pa.table(typed), units or {name: bracketed(name) for name in names})
 
-    return Table(file, format, rows, read, remarks=remarks)
+    return Table(file, format, rows, read, remarks=remarks, skipped=skipped)
 
 
 def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(cells, _MISSING), None, cells)
+
+
+def _without_total(cells: Iterator[pa.Table]) -> Iterator[tuple[pa.Table, bool]]:
+    """Yield tidy batches, each with whether it has lost a last row that only sums the others."""
+    batch = _tidy(next(cells))
+    for following in filter(len, map(_tidy, cells)):
+        yield batch, False
+        batch = following
+    words = (column[-1].as_py() for column in batch.columns)
+    has_total = bool(len(batch) and _TOTAL.fullmatch(next(filter(None, words))))
+    yield batch[: len(batch) - has_total], has_total
 
 
 def _tidy(batch: pa.Table) -> pa.Table:

@@ -23,19 +23,23 @@ SIGNATURE = (
 
 def open_classy(file: File, request: Request) -> Table:
     layouts = {len(layout): layout for layout in (_TRACKING, _OBJECT, _DISCOVERY)}
-    rows, parent = [], {}
+    rows: list[dict[str, float]] = []
+    parent: dict[str, float] = {}
+    file.check_whole()
     with file.open_text() as stream:
         for number, line in enumerate(stream, 1):
             if not (words := line.partition("#")[0].split()):
                 continue
+            place = f"{file.name}, line {number}"
             try:
                 pairs = zip(layouts[len(words)], words, strict=True)
                 row = {name: int(word) if name in _COUNTS else float(word) for name, word in pairs}
             except (KeyError, ValueError):
-                place = f"{file.name}, line {number}"
                 raise Unreadable(place, "A CLASSY line has 6, 11 or 13 numbers") from None
             if len(row) == len(_OBJECT):
                 parent = row
+            elif rows and (parent | row).keys() != rows[0].keys():
+                raise Unreadable(place, "The line is not like those above", "Is it cut short?")
             else:
                 rows.append(parent | row)
     whole = pa.Table.from_pylist(rows) if rows else pa.table(dict.fromkeys(_TRACKING, ()))

@@ -8,6 +8,7 @@ from functools import partial
 
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.files import File
+from skyglean.sky.formats.limits import check_columns
 from skyglean.sky.formats.names import is_known
 from skyglean.sky.formats.tables.cells import NUMBER, text_table
 from skyglean.sky.formats.tables.splitting import SPACES, first_lines, split
@@ -24,8 +25,11 @@ def open_delimited(file: File, request: Request) -> Table:
     if not body:
         raise Unreadable(file.name, "The file holds no table")
     delimiter, width = _layout([lines[i] for i in body])
+    check_columns(file.name, width)
     rows = [_fields(line, delimiter) for line in lines[: body[-1] + 1]]
     fitting = [i for i in body if len(rows[i]) == width]
+    if not fitting:
+        raise Unreadable(file.name, "No delimiter divides its lines into equal rows")
     header = _header(rows, fitting)
     if header is not None:
         names, skip = rows[header], header + 1
@@ -98,5 +102,8 @@ def _commented_header(file: File, above: Sequence[str], delimiter: str, width: i
 def _distinct(names: Sequence[str]) -> list[str]:
     distinct: dict[str, None] = {}
     for number, name in enumerate(names, 1):
-        distinct[name if name and name not in distinct else f"{name or 'unnamed'}_{number}"] = None
+        free = name or f"unnamed_{number}"
+        while free in distinct:
+            free += f"_{number}"
+        distinct[free] = None
     return list(distinct)

@@ -8,25 +8,35 @@ import pyarrow.parquet as pq
 
 from skyglean.sky.candidates import unit_of
 from skyglean.sky.formats.files import File
+from skyglean.sky.formats.limits import check_columns
 from skyglean.sky.formats.tables.table import (
     Request,
     Table,
-    astropy_header,
+    astropy_yaml,
     batch_rows,
+    units_in,
     with_units,
 )
+
+
+def decoded_bytes(footer: pq.FileMetaData) -> int:
+    """The stored size is of encoded values, which can be far below their size in memory."""
+    groups = map(footer.row_group, range(footer.num_row_groups))
+    columns = (group.column(number) for group in groups for number in range(group.num_columns))
+    return sum(max(each.total_uncompressed_size, 8 * each.num_values) for each in columns)
 
 
 def open_parquet(file: File, request: Request) -> Table:
     schema, footer = pq.read_schema(file.path), pq.read_metadata(file.path)
     notes = schema.metadata or {}
-    units, meta = astropy_header(notes.get(b"table_meta_yaml", b"").decode().splitlines())
-    units = {field.name: unit_of(field) for field in schema} | units
+    header = astropy_yaml(file, notes.get(b"table_meta_yaml", b"").decode().splitlines())
+    units = {field.name: unit_of(field) for field in schema} | units_in(header)
     index = json.loads(notes.get(b"pandas", b"{}")).get("index_columns", [])
-    meta["index_columns"] = [name for name in index if isinstance(name, str)]
-    size = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
-    # The stored size is of encoded values, which can be far below their size in memory.
-    step = batch_rows(max(size / max(footer.num_rows, 1), 8 * footer.num_columns))
+    meta = header["meta"] | {"index_columns": [name for name in index if isinstance(name, str)]}
+    check_columns(file.name, footer.num_columns)
+    size = decoded_bytes(footer)
+    file.check_declared(size)
+    step = batch_rows(size / max(footer.num_rows, 1))
 
     def read() -> Iterator[pa.Table]:
         if not footer.num_rows:

@@ -9,9 +9,10 @@ from pyarrow import csv
 
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.files import File
+from skyglean.sky.formats.limits import MAX_LINE_BYTES
 
 SPACES = " "  # As a delimiter: any run of white space.
-_BLOCK_BYTES = 8 * 2**20
+_BLOCK_BYTES = MAX_LINE_BYTES  # Arrow needs a whole line in one block.
 _SAMPLE_CHARACTERS = 2**20
 
 
@@ -34,7 +35,7 @@ def _split_delimited(
     with file.open_text() as stream:
         if not any(line.strip() for line in islice(stream, skip, None)):
             return
-    ragged = []
+    ragged, last = [], ""
 
     def judge(row: csv.InvalidRow) -> str:
         if row.text.startswith("#") or not row.text.strip(f" \t\x1a{delimiter}"):
@@ -53,11 +54,24 @@ def _split_delimited(
             ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ):
+            last = batch.columns[-1][-1].as_py() if len(batch) else last
             yield pa.table(batch)
     except pa.ArrowInvalid:
         if ragged:
             raise ragged[0] from None
         raise
+    # Arrow lets an open quote run to the end of the file, and take the rows below it for one cell.
+    if len(swallowed := last.strip().splitlines()) > 1 and _ends_with(file, last):
+        detail = f"It comes before {swallowed[0][:60]!r}."
+        raise Unreadable(file.name, "A quotation mark is never closed", detail)
+
+
+def _ends_with(file: File, cell: str) -> bool:
+    """Tell whether a cell's text runs to the last byte, which leaves none for a closing quote."""
+    written = ('"' + cell.replace('"', '""')).encode()
+    with file.path.open("rb") as stream:
+        stream.seek(max(file.path.stat().st_size - len(written), 0))
+        return stream.read() == written
 
 
 def _split_spaced(file: File, names: Sequence[str], _: str, skip: int) -> Iterator[pa.Table]:

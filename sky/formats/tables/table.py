@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from astropy import units
+from astropy.io.misc.yaml import AstropyLoader
 from astropy.table.meta import get_header_from_yaml
 from numpy.typing import NDArray
 
 from skyglean.sky.candidates import Remark, with_unit
-from skyglean.sky.formats.damage import blamed
+from skyglean.sky.formats.damage import blamed, blaming
 from skyglean.sky.formats.files import File
 
 CHUNK_BYTES = 32 * 2**20
@@ -45,6 +47,7 @@ class Table:
     read: Callable[[], Iterator[pa.Table]]  # At least one batch, all with one schema.
     meta: Mapping[str, Any] = field(default_factory=dict)
     remarks: Sequence[Remark] = ()
+    skipped: Sequence[Remark] = ()  # Lines that are not among its rows.
 
     @cached_property
     def head(self) -> pa.Table:
@@ -101,16 +104,33 @@ def parse_unit(written: object) -> str:
     return "" if isinstance(unit, units.UnrecognizedUnit) else unit.to_string()
 
 
-def astropy_header(lines: Sequence[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the units and the meta in the YAML with which astropy describes a table."""
-    header = get_header_from_yaml(lines) if lines else {"datatype": []}
-    written = {column["name"]: column.get("unit") for column in header["datatype"]}
-    return written, dict(header.get("meta") or {})
+def astropy_yaml(file: File, lines: Sequence[str]) -> dict[str, Any]:
+    """Parse the YAML with which astropy describes a table, with its `datatype` by column name."""
+
+    @cache
+    def count(node: Any) -> int:
+        inside = node.value if isinstance(node.value, list) else ()
+        pairs = (each if isinstance(each, tuple) else [each] for each in inside)
+        return 1 + sum(map(count, chain.from_iterable(pairs)))
+
+    text = "\n".join(lines)
+    with blaming(file.name, "The YAML header that describes its columns is damaged"):
+        # Aliases of aliases multiply, so that a few lines can stand for billions of values.
+        if "*" in text and count(AstropyLoader(text).get_single_node()) > 100 * len(text):
+            raise ValueError("its aliases repeat too much")
+        header = get_header_from_yaml(lines) if lines else {"datatype": []}
+        columns = {column["name"]: column for column in header["datatype"]}
+        return header | {"datatype": columns, "meta": dict(header.get("meta") or {})}
+
+
+def units_in(header: Mapping[str, Any]) -> dict[str, object]:
+    return {name: column.get("unit") for name, column in header["datatype"].items()}
 
 
 def with_masks(batch: pa.Table) -> pa.Table:
     """Blank the cells that astropy masked, which it saves as a column NAME.mask beside NAME."""
-    for name in [name for name in batch.column_names if f"{name}.mask" in batch.column_names]:
+    names = set(batch.column_names)
+    for name in [name for name in batch.column_names if f"{name}.mask" in names]:
         if batch[f"{name}.mask"].type == pa.bool_():
             values = pc.if_else(batch[f"{name}.mask"], None, batch[name])
             batch = batch.set_column(batch.column_names.index(name), batch.field(name), values)
@@ -135,6 +155,7 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
     if data.dtype.kind == "c":
         return from_numpy(np.stack([data.real, data.imag], axis=1))
     if data.dtype.kind == "f":
+        data = data.astype(np.float64) if data.itemsize > 8 else data  # Arrow has none longer.
         mask = mask | np.isnan(data)
     return pa.array(data.astype(data.dtype.newbyteorder("=")), mask=mask)
 
