@@ -34,7 +34,7 @@ def psv_records(text: str, name: str) -> Iterator[Record]:
         place, cells = f"{name}, line {number}", [cell.strip() for cell in line.split("|")]
         if not any(cells) or line.lstrip().startswith(("#", "!")):
             continue
-        if "obsTime" in cells:
+        if "obsTime" in cells and not any(cell[:1].isdigit() for cell in cells):
             keys = cells
             continue
         if len(cells) != len(keys):

@@ -60,6 +60,7 @@ def to_obs80(tracks: Iterable[Track]) -> str:
             lines += written
             if remark:
                 note = f"{track.name} {written[0][15:32]}: {remark}"
+                note = note.encode("ascii", "backslashreplace").decode()  # Columns count bytes.
                 comments += [f"COM {part}" for part in textwrap.wrap(note, 76)]
     return "".join(f"{line}\n" for line in comments + lines)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.formats.columns import Place, standardise
 from skyglean.sky.formats.damage import blaming
 from skyglean.sky.formats.files import File, Kind
+from skyglean.sky.formats.limits import check_columns
 from skyglean.sky.formats.names import find, key, listed
 from skyglean.sky.formats.options import NO_COLUMN, ReadOptions
 from skyglean.sky.formats.roles import Roles, guess_roles
@@ -31,12 +33,13 @@ from skyglean.sky.orbits.sphere import Floats
 
 # A pattern for the start of a text file, and its reader. Anything else is read as a table.
 _RECORD_FORMATS: tuple[tuple[re.Pattern[str], Callable[[str, str], Iterator[ades.Record]]], ...] = (
-    (re.compile(r"<ades\b"), ades.xml_records),
+    (re.compile(r"(?s)\A\s*(?=<).*<ades\b"), ades.xml_records),
     (re.compile(r"\|\s*obsTime\b"), ades.psv_records),
     (obs80.OBSERVATION, obs80.records),
 )
 _NAMES = ("object", "objectname", "permid", "provid", "trksub", "designation", "name", "objectid")
 _ADES_ROLES = {"ra_deg": "ra", "dec_deg": "dec", "mjd_utc": "obsTime", "obscode": "stn"}
+_MAX_NUMBER = 1e100  # Its square must not overflow.
 _NO_MAG = 90  # Catalogues write 99 or -99 where nothing was measured.
 
 
@@ -56,9 +59,12 @@ class Astrometry:
 
 
 def read_astrometry(path: Path) -> Astrometry:
-    with Unpacker() as unpacker:
-        file = unpacker.file(path)
-        table, roles, place = _from_records(file) or _from_table(file)
+    with Unpacker() as unpacker, blaming(path.name):
+        return _astrometry(unpacker.file(path))
+
+
+def _astrometry(file: File) -> Astrometry:
+    table, roles, place = _from_records(file) or _from_table(file)
     if not len(table):
         raise InputError(f"{file.name}: The file holds no optical observations.")
     if "mjd_utc" not in roles.columns:
@@ -86,13 +92,13 @@ def read_known(path: Path) -> dict[str, Detections]:
 def _from_records(file: File) -> tuple[pa.Table, Roles, Place] | None:
     if file.kind is not Kind.TEXT:
         return None
-    with blaming(file.name), file.open_text() as stream:
-        text = stream.read()
-        read = next((read for sign, read in _RECORD_FORMATS if sign.search(text, 0, 2**14)), None)
-        if read is None:
-            return None
-        records = list(read(text, file.name))
+    start = file.start(2**14).decode("utf-8-sig", "replace").replace("\r", "\n")
+    read = next((read for sign, read in _RECORD_FORMATS if sign.search(start)), None)
+    if read is None:
+        return None
+    records = list(read(file.whole_text(), file.name))
     fields = {*_ADES_ROLES.values(), "band"}.union(*(record for _, record in records))
+    check_columns(file.name, len(fields))
     table = pa.table({name: [record.get(name, "") for _, record in records] for name in fields})
     return table, Roles((), _ADES_ROLES | {"band": "band"}), lambda row: records[row][0]
 
@@ -117,11 +123,11 @@ class _Columns:
     def numbers(self, name: str) -> Floats:
         values, text = np.full(len(self.table), np.nan), self.text(name)
         for row in np.flatnonzero(text != "").tolist():
-            try:
+            with suppress(ValueError):
                 values[row] = float(text[row])
-            except ValueError:
-                problem = f"{name} is {str(text[row])!r}, which is not a number."
-                raise InputError(f"{self.place(row)}: {problem}") from None
+            if not abs(values[row]) < _MAX_NUMBER and text[row].lower() != "nan":
+                problem = f"{name} is {str(text[row])!r}, which is not a number that it can be."
+                raise InputError(f"{self.place(row)}: {problem}")
         return values
 
 

@@ -39,7 +39,8 @@ class Track:
 
 def one_line(text: str) -> str:
     """Return text that cannot end a line or a field."""
-    return " ".join(text.replace("|", "/").split())
+    printable = "".join(each if each.isprintable() else " " for each in text)
+    return " ".join(printable.replace("|", "/").split())
 
 
 def to_datetime(mjd_utc: float) -> datetime:

@@ -4,6 +4,8 @@ from importlib import reload
 import numpy as np
 import pytest
 from ades import adesutility, mpc80coltoxml, psvtoxml
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
 from lxml import etree
 
 from skyglean.sky.astrometry.ades import Submitter, to_psv
@@ -78,6 +80,22 @@ def test_the_iau_converter_understands_the_80_column_lines(tmp_path):
     assert_holds_the_tracks(read_known(path))
 
 
+@pytest.mark.parametrize("write", [to_psv, to_obs80])
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.floats(4e4, 7e4), st.floats(0, 360), st.floats(-90, 90), st.text() | st.just("<ades>"))
+@example(60000, 1, 2, "obsTime")
+@example(60000, 1, 2, "a\x1b\n# observatory|é")
+def test_any_place_time_and_remark_read_back(read, write, mjd, ra, dec, remark):
+    place = {"mjd_utc": mjd, "ra_deg": ra, "dec_deg": dec}
+    given = replace(GROUND[[0]], **{name: np.array([float(v)]) for name, v in place.items()})
+    text = write([Track("a", given, [remark])])
+    found = read(text)["a"]
+    assert found.mjd_utc == pytest.approx([mjd], abs=1e-6)
+    assert length(found.direction - given.direction) < 0.02 * ARCSEC
+    assert text.replace("\n", "").isprintable()
+    assert text.isascii() or write is to_psv
+
+
 def test_rounding_carries_into_the_next_minute_and_day():
     edge = replace(
         GROUND[[0]],
@@ -135,6 +153,7 @@ def test_a_roving_observer_stands_on_the_turning_earth(read):
         (f"{HEADER}\na,60000,1,2,568\n,60001,1,2,568\n", "row 2: The object has no name"),
         (f"{HEADER}\na,60000,1,200,568\n", "row 1: Dec 200"),
         (f"{HEADER},mag\na,60000,1,2,568,faint\n", "row 1: mag is 'faint'"),
+        (f"{HEADER},mag_error\na,60000,1,2,568,inf\n", "row 1: mag_error is 'inf'"),
         ("object,ra_deg,dec_deg\na,1,2\n", "No column of times"),
         (f"{HEADER}\n", "no optical observations"),
         ("stn|obsTime|ra|dec\n568|2023-02-25T12:00:00Z|1\n", "line 2: 3 fields"),
