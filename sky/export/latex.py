@@ -20,7 +20,7 @@ _ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "#$%&_{}"},
         **{character: f"{{{character}}}" for character in "[]*"},  # A line break would take them.
-        **dict.fromkeys(map(chr, range(32)), " "),
+        **dict.fromkeys(map(chr, [*range(32), *range(127, 160)]), " "),
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
         "~": r"\textasciitilde{}",

@@ -1,5 +1,6 @@
 """A zip of FITS files, one per stamp, which `skyglean import` reads back."""
 
+import hashlib
 import io
 import re
 import zipfile
@@ -12,6 +13,9 @@ from skyglean.sky.export import Selection
 from skyglean.sky.export.tables import as_fits_text
 from skyglean.sky.stamps import Stamp
 
+MAX_STEM_BYTES = 250
+# A percent sign too, where it would pass for the encoding of another id.
+_UNSAFE = re.compile(r"^\.|(?<=^.):|[/\\\x00-\x1f]|%(?=[0-9A-F]{2})")
 CARDS = {
     "ra_deg": "RA_OBJ",
     "dec_deg": "DEC_OBJ",
@@ -32,8 +36,11 @@ def write_stamps(selection: Selection, stream: BinaryIO) -> None:
 
 
 def _file_stem(candidate_id: str) -> str:
-    """The id, with anything that would make a folder or a hidden file percent-encoded."""
-    return re.sub(r"^\.|[/\\\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", candidate_id)
+    """The id, with whatever would make a folder, a drive or a hidden file percent-encoded."""
+    stem = _UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", candidate_id)
+    if len(stem.encode()) <= MAX_STEM_BYTES:
+        return stem
+    return f"{stem[:40]}-{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
 
 
 def _as_fits(stamp: Stamp, values: dict[str, Any]) -> bytes:

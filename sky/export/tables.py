@@ -1,7 +1,8 @@
 """Tables, with their units wherever the format has room for them."""
 
-import io
+import csv
 import json
+import re
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 from astropy import units
+from astropy.io import ascii
 from astropy.table import MaskedColumn, Table, meta
 from numpy.typing import NDArray
 
@@ -18,6 +20,7 @@ from skyglean.sky.export import Selection, spreadsheet
 
 MAX_FITS_COLUMNS = 999
 MAX_FITS_NAME = 68
+_BREAK_BEFORE_HASH = re.compile(r"(?<!\s)[ \t]*+\s++(?=#)")
 
 
 def write_csv(selection: Selection, stream: BinaryIO) -> None:
@@ -25,27 +28,38 @@ def write_csv(selection: Selection, stream: BinaryIO) -> None:
 
 
 def write_ecsv(selection: Selection, stream: BinaryIO) -> None:
-    text = io.TextIOWrapper(stream, "utf-8", newline="")
-    to_astropy(selection.table).write(text, format="ascii.ecsv")
-    text.detach()
+    table, writer = to_astropy(selection.table), ascii.get_writer(ascii.Ecsv, delimiter=",")
+    # Readers take any line that starts with # for a comment, even within quotes.
+    for column in table.itercols():
+        if column.dtype.kind == "U":
+            column.data.data[:] = [_BREAK_BEFORE_HASH.sub(" ", cell) for cell in column.data.data]
+    if any(str(cell).lstrip().startswith("#") for cell in table.columns[0].data.data):
+        writer.data.splitter.quoting = csv.QUOTE_ALL
+    stream.write("\n".join([*writer.write(table), ""]).encode())
 
 
 def write_fits(selection: Selection, stream: BinaryIO) -> None:
     if selection.table.num_columns > MAX_FITS_COLUMNS:
         raise InputError(f"A FITS table holds {MAX_FITS_COLUMNS} columns at most. Choose Parquet.")
     table = to_astropy(selection.table)
+    names: dict[str, str] = {}  # By their upper case, as FITS readers look them up.
     for number, name in enumerate(table.colnames, 1):
         column = table[name]
         if column.dtype.kind == "U":
-            table[name] = np.char.encode(column.filled(""), "ascii", "backslashreplace")
+            table[name] = np.array([as_fits_text(text) for text in column.filled("")], "S")
         elif column.dtype.kind == "b" and column.mask.any():
             table[name] = column.astype(np.int16)  # astropy would write a missing value as true.
         if table[name].dtype.kind == "i":
             table[name].fill_value = np.iinfo(table[name].dtype).min
-        short = as_fits_text(name).replace("'", "_")
-        if len(short) > MAX_FITS_NAME:
-            short = f"{short[: MAX_FITS_NAME - 4]}_{number}"
-        table.rename_column(name, short)
+        try:
+            units.Unit(column.unit or "").to_string("fits")
+        except ValueError:  # FITS has no way to write it, as with percent.
+            table[name].unit = None
+        short = as_fits_text(name).replace("'", "_").strip()
+        while not 0 < len(short) <= MAX_FITS_NAME or short.upper() in names:
+            short = f"{number}_{short}"[:MAX_FITS_NAME].strip()
+        names[short.upper()] = short
+    table = Table(list(table.columns.values()), names=list(names.values()), copy=False)
     table.write(stream, format="fits")
 
 
@@ -70,11 +84,15 @@ def as_fits_text(text: str) -> str:
 
 
 def to_astropy(table: pa.Table) -> Table:
-    columns = []
+    columns: dict[str, MaskedColumn] = {}
     for field, column in zip(table.schema, table.columns, strict=True):
         unit = units.Unit(unit_of(field), parse_strict="silent") if unit_of(field) else None
         missing = column.is_null().to_numpy()
-        columns.append(MaskedColumn(_filled(column), field.name, missing, unit=unit))
+        # Neither XML nor a row of headings can hold a control character.
+        name = field.name if field.name.isprintable() else as_fits_text(field.name)
+        while name in columns:
+            name += "_"
+        columns[name] = MaskedColumn(_filled(column), name, missing, unit=unit)
     return Table(columns, copy=False)
 
 
