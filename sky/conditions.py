@@ -74,11 +74,10 @@ class Condition:
         if pa.types.is_string(column.type):
             if compare not in (operator.eq, operator.ne):
                 raise InputError(f"“{self}” cannot be tested: {self.column} is text. Use = or !=.")
-            return present & compare(
-                np.asarray(pc.equal(_lower(column), self.value.lower()).fill_null(False)), True
-            )
+            is_equal = pc.equal(_lower(column), _lower(pa.array([self.value]))[0])
+            return present & compare(np.asarray(is_equal.fill_null(False)), True)
         # As floats, neighbouring 19-digit numbers would be equal.
-        if pa.types.is_integer(column.type) and re.fullmatch(r"[+-]?\d+", self.value):
+        if pa.types.is_integer(column.type) and re.fullmatch(r"[+-]?\d{1,30}", self.value):
             return present & compare(np.asarray(column.fill_null(0)), int(self.value))
         try:
             return present & compare(np.asarray(column), float(self.value))

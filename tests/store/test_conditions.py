@@ -1,5 +1,9 @@
+import operator
+
 import pyarrow as pa
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from skyglean.sky.conditions import Condition
 from skyglean.sky.errors import InputError
@@ -45,3 +49,23 @@ def test_condition_holds_for_the_first_row_and_never_for_a_missing_value(text):
 def test_unclear_condition_names_the_cause(text, cause):
     with pytest.raises(InputError, match=cause):
         Condition.parse(text).holds(TABLE)
+
+
+@given(
+    st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False),
+    st.integers() | st.floats(allow_nan=False),
+    st.sampled_from(["lt <", "ge >=", "eq =", "ne !="]),
+)
+def test_a_comparison_agrees_with_python(cell, value, comparison):
+    assume(type(cell) is type(value))
+    name, sign = comparison.split()
+    found = Condition.parse(f"a {sign} {value}").holds(pa.table({"a": [cell, None]}))
+    assert found.tolist() == [getattr(operator, name)(cell, value), False]
+
+
+def test_text_equals_itself_whatever_its_lower_case():
+    assert Condition.parse("a = ΟΔΟΣ").holds(pa.table({"a": ["ΟΔΟΣ"]})).all()
+
+
+def test_a_number_may_have_any_length():
+    assert Condition.parse(f"gaia < {'9' * 5000}").holds(TABLE).tolist() == [True, True, False]
