@@ -3,6 +3,8 @@
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from astropy.coordinates import FK4, FK5, SkyCoord
 from astropy.table import Table
@@ -110,6 +112,20 @@ def test_north_is_tilted_on_an_ecliptic_stamp(write):
 def test_half_a_position_in_an_alert_is_listed(write):
     result = load(write("a", json.dumps({"candidate": {"candid": 5, "ra": 1.5}})))
     assert (result.column("ra_deg"), result.amended[0].reason) == ([None], "No position")
+
+
+def test_a_band_in_an_alerts_history_may_be_a_number(write):
+    packet = {"diaSourceId": 5, "prvDiaSources": [{"psfFlux": 2, "band": 7}]}
+    ((point,),) = load(write("a", json.dumps(packet | {"diaSource": None}))).column("light_curve")
+    assert (point["value"], point["band"]) == (2, "7")
+
+
+def test_parquet_must_hold_the_rows_that_it_promises(write, tmp_path):
+    pq.write_table(pa.table({"a": ["x"] * 50}), tmp_path / "whole")
+    # In the footer, the first 64-bit count of 50 is that of the whole file.
+    content = (tmp_path / "whole").read_bytes().replace(b"\x16\x64", b"\x16\x66", 1)
+    with pytest.raises(InputError, match="It has 50 of 51 rows"):
+        load(write("a", content))
 
 
 def test_a_stamp_without_pixels_is_refused(tmp_path):

@@ -57,11 +57,12 @@ def light_curve(points: Iterable[Point]) -> list[Point] | None:
     for time, value, error, band in points:
         if value is not None and math.isfinite(value):
             time = time if time is not None and math.isfinite(time) else None
+            error = None if error is None else float(error)
             kept[time or -len(kept), band] = (
                 time,
-                value,
-                None if error is None else float(error),
-                band,
+                float(value),
+                error,
+                str(band) if band else None,
             )
     return sorted(kept.values(), key=lambda point: point[0] or 0) or None
 

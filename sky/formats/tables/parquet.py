@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from skyglean.sky.candidates import unit_of
+from skyglean.sky.formats.damage import DAMAGED, Unreadable
 from skyglean.sky.formats.files import File
 from skyglean.sky.formats.limits import check_columns
 from skyglean.sky.formats.tables.table import (
@@ -41,8 +42,12 @@ def open_parquet(file: File, request: Request) -> Table:
     def read() -> Iterator[pa.Table]:
         if not footer.num_rows:
             yield with_units(schema.empty_table(), units)
+        rows = 0
         with pq.ParquetFile(file.path, buffer_size=2**20, pre_buffer=False) as parquet:
             for batch in parquet.iter_batches(step):
+                rows += len(batch)
                 yield with_units(pa.table(batch), units)
+        if rows != footer.num_rows:
+            raise Unreadable(file.name, DAMAGED, f"It has {rows:,} of {footer.num_rows:,} rows.")
 
     return Table(file, "parquet", footer.num_rows, read, meta)
