@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint layout
+.PHONY: demo test test-cluster lint layout
 
 demo: $(INSTALLED)
 	$(BIN)/skyglean demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+# Whatever touches the database or the broker, again on PostgreSQL and Redis.
+test-cluster: $(INSTALLED)
+	TEST_ON_CLUSTER=1 $(BIN)/pytest tests/web $(addprefix tests/journeys/test_,rescue.py team.py vetting.py)
 
 lint: $(INSTALLED) layout
 	$(BIN)/ruff check .

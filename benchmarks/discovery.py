@@ -42,8 +42,7 @@ def parse_options() -> argparse.Namespace:
 def import_task(task: tasks.Task, features: list[str] | None) -> tuple[Pool, np.ndarray, float]:
     """Its pool, the true score of each row, and the share of rows that are finds."""
     from skyglean.webapp.datasets.models import Dataset
-    from skyglean.workers.embedding import add_feature_set, usual_sets
-    from skyglean.workers.runner import Progress
+    from skyglean.workers.embedding import usual_sets
 
     if not Dataset.objects.filter(name=task.dataset).exists():
         command = [sys.executable, "-m", "skyglean", "import", "--name", task.dataset]
@@ -51,8 +50,9 @@ def import_task(task: tasks.Task, features: list[str] | None) -> tuple[Pool, np.
     dataset = find_dataset(task.dataset)
     store = dataset.store
     names = features or usual_sets(store)
-    for name in names:
-        add_feature_set(dataset, name, Progress())
+    for name in (name for name in names if name not in dataset.feature_sets):
+        command = [sys.executable, "-m", "skyglean", "features", task.dataset, name]
+        subprocess.run(command, check=True, stdout=sys.stderr)
     truth = read_truth(task.truth, store)
     pool = Pool({name: store.features(name) for name in names}, store.stamp)
     return pool, truth.scores, truth.find_rate

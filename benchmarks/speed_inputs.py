@@ -36,9 +36,10 @@ def generated_hunt(size, seed):
     """A hunt on `size` candidates with 21 × 21 stamps, of which a quarter were cut upstream."""
     random, model, key = np.random.default_rng(seed), Dataset.objects.get(name=GALAXIES), new_key()
     write_batch(_chunks(size, random), batch_folder(key))
+    sets = model.load_pool().sets
     for shard in Store([batch_folder(key)]).shards:
         parents = random.integers(len(model.store), size=len(shard.catalogue))
-        for name, centres in model.pool.sets.items():
+        for name, centres in sets.items():
             scatter = random.standard_normal((len(parents), centres.shape[1]), np.float32)
             shard.write_features(name, centres[parents] + 0.3 * centres.std(axis=0) * scatter)
     for name in model.feature_sets:

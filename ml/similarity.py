@@ -1,12 +1,14 @@
 """Find the candidates nearest to others in feature space, holding one shard at a time."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from skyglean.ml.sampling import sample_rows
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import replacing
 
@@ -39,13 +41,23 @@ class SimilarityIndex:
     def _filled(self, recipe: str) -> faiss.Index:
         store, names = self._store, self._names
         index = faiss.index_factory(store.vectors(names, [0]).shape[1], recipe)
-        if not index.is_trained:
-            wanted = ROWS_PER_CELL * faiss.extract_index_ivf(index).nlist
-            index.train(
-                store.vectors(names, np.random.default_rng(0).permutation(len(store))[:wanted])
-            )
-        for start, stop in zip(store.starts, store.starts[1:], strict=False):
-            index.add(store.vectors(names, np.arange(start, stop)))
+        if index.is_trained:
+            return self._add_rows(index)
+        sample = sample_rows(len(store), ROWS_PER_CELL * faiss.extract_index_ivf(index).nlist)
+
+        def build(empty: faiss.Index) -> faiss.Index:
+            empty.train(store.vectors(names, sample))
+            return self._add_rows(empty)
+
+        if faiss.get_num_gpus():
+            # faiss reports a lack of GPU memory as it does any other error.
+            with suppress(RuntimeError):
+                return faiss.index_gpu_to_cpu(build(faiss.index_cpu_to_all_gpus(index, ngpu=1)))
+        return build(index)
+
+    def _add_rows(self, index: faiss.Index) -> faiss.Index:
+        for number in range(len(self._store.shards)):
+            index.add(self._store.vectors(self._names, self._store.rows_in(number)))
         return index
 
 

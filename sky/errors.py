@@ -1,4 +1,6 @@
-"""The one kind of error that is shown to users as a message, without a traceback."""
+"""The errors that are shown to users as a message, without a traceback."""
+
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -6,3 +8,13 @@ class InputError(Exception):
 
     The message names the file, the place, the cause and the way out, as far as each is known.
     """
+
+
+class StorageError(Exception):
+    """A stored file cannot be read. What was asked for is sound, and may be asked for again."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        super().__init__(
+            f"{path} is damaged or missing. No label is lost. Put the file back from a backup."
+        )

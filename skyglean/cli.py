@@ -9,8 +9,10 @@ import typer
 from skyglean import __version__
 from skyglean.commands import (
     accounts,
+    backups,
     classifying,
     datasets,
+    doctor,
     export,
     guiding,
     importing,
@@ -33,7 +35,6 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "examples": guiding.examples,
         "features": guiding.features,
         "replay": replay.replay,
-        "reset-password": accounts.reset_password,
     },
     "Files": {
         "inspect": inspect.inspect,
@@ -52,6 +53,13 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "search": search.search,
         "rescue": rescue.rescue,
         "predict": predict.predict,
+    },
+    "Upkeep": {
+        "backup": backups.backup,
+        "restore": backups.restore,
+        "doctor": doctor.doctor,
+        "worker": serve.worker,
+        "reset-password": accounts.reset_password,
     },
 }
 for _panel, _commands in COMMANDS.items():
@@ -77,5 +85,9 @@ def _options(
 def main() -> None:
     try:
         app()
-    except (InputError, OSError) as error:
-        sys.exit(f"skyglean: {error}")
+    except Exception as error:
+        from skyglean.webapp.outages import explain
+
+        if not (explain(error) or isinstance(error, InputError | OSError)):
+            raise
+        sys.exit(f"skyglean: {explain(error) or error}")

@@ -35,8 +35,8 @@ def private_file(path: Path) -> Path:
     return path
 
 
-def journal_mode(home: Path) -> str:
+def journal_mode(path: Path) -> str:
     """SQLite's write-ahead log needs shared memory, which a network file system cannot give."""
-    mounts = [m for m in psutil.disk_partitions(all=True) if home.is_relative_to(m.mountpoint)]
+    mounts = [m for m in psutil.disk_partitions(all=True) if path.is_relative_to(m.mountpoint)]
     innermost = max(mounts, key=lambda mount: len(mount.mountpoint), default=None)
     return "DELETE" if innermost and innermost.fstype.startswith(_NETWORK_FILE_SYSTEMS) else "WAL"

@@ -6,23 +6,30 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from skyglean.sky.errors import InputError
-from skyglean.webapp.home import journal_mode, open_home, private_file, secret_key
+from skyglean.webapp import databases
+from skyglean.webapp.home import open_home, secret_key
 
 ROOT = Path(__file__).resolve().parents[1]  # The checkout, or the installed package.
 HOME = open_home()
 
 DEBUG = False
 SECRET_KEY = secret_key(HOME)
+INSTALLATION = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 
 # Where a reverse proxy with TLS offers the server to other machines.
 PUBLIC_URL = os.environ.get("SKYGLEAN_URL", "").rstrip("/")
 if PUBLIC_URL:
-    if not PUBLIC_URL.startswith("https://"):
-        raise InputError("SKYGLEAN_URL must start with https://, since passwords travel to it.")
-    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    _parts = urlsplit(PUBLIC_URL)
+    if _parts.scheme != "https" or _parts.path or not _parts.hostname:
+        raise InputError(
+            "SKYGLEAN_URL must read https://HOST, with no path. Passwords travel to it."
+        )
+    ALLOWED_HOSTS.append(_parts.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-    SESSION_COOKIE_SECURE = True
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -78,21 +85,18 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ROOT / "static"]
 WHITENOISE_USE_FINDERS = True
 
+DATABASE_PATH = HOME / "skyglean.sqlite3"
+_database_url = os.environ.get("SKYGLEAN_DATABASE_URL")
 DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": str(private_file(HOME / "skyglean.sqlite3")),
-        "CONN_MAX_AGE": None,
-        "OPTIONS": {
-            # A transaction that waits for the write lock at its start cannot fail midway.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-            "init_command": f"PRAGMA journal_mode={journal_mode(HOME)}; PRAGMA synchronous=FULL",
-        },
-    }
+    "default": (
+        databases.postgresql(_database_url) if _database_url else databases.sqlite(DATABASE_PATH)
+    )
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 BROKER_PATH = HOME / "broker.sqlite3"
+BROKER_URL = os.environ.get("SKYGLEAN_BROKER_URL", "")
+if BROKER_URL and not BROKER_URL.startswith(("redis://", "rediss://")):
+    raise InputError("SKYGLEAN_BROKER_URL must read redis://:PASSWORD@HOST, or rediss:// for TLS.")
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -101,8 +105,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGOUT_REDIRECT_URL = "sign-in"
 # Browsers share cookies between ports, so servers on one machine need names of their own.
-_installation = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:8]
-SESSION_COOKIE_NAME = f"skyglean-{_installation}"
+SESSION_COOKIE_NAME = f"skyglean-{INSTALLATION}"
 SESSION_COOKIE_AGE = 90 * 24 * 3600
 CSRF_USE_SESSIONS = True
 

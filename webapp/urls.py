@@ -17,3 +17,4 @@ APPS = (
 )
 
 urlpatterns = [path("", include(f"skyglean.webapp.{app}.urls")) for app in APPS]
+handler500 = "skyglean.webapp.middleware.server_error"

@@ -1,4 +1,4 @@
-"""A worker for one lane, as `skyglean serve` starts it: `python -m skyglean.workers LANE`."""
+"""A worker for one queue, as the supervisor starts it: `python -m skyglean.workers QUEUE`."""
 
 import os
 import sys

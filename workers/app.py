@@ -7,7 +7,7 @@ from django.db import close_old_connections
 
 from skyglean.ml.rankers import DEFAULT_RANKER, make_ranker
 from skyglean.webapp.jobs.broker import TASK_NAME, celery_app
-from skyglean.webapp.jobs.models import Lane
+from skyglean.webapp.jobs.queues import Queue
 from skyglean.workers.runner import Progress, run_job
 
 app = celery_app()
@@ -19,11 +19,11 @@ def run(job_id: str) -> None:
     run_job(job_id, Progress())
 
 
-def work(lane: str) -> None:
-    if lane == Lane.INTERACTIVE:
+def work(queue: str) -> None:
+    if queue == Queue.INTERACTIVE:
         make_ranker(DEFAULT_RANKER)  # Load its libraries now, and not on somebody's first label.
     # Celery warns root users on account of pickle, and this app accepts only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     # The solo pool, because a child forked after torch has run hangs.
     options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-    app.Worker(pool="solo", queues=[lane], quiet=True, **options).start()
+    app.Worker(pool="solo", queues=[queue], quiet=True, **options).start()

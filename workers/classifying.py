@@ -1,10 +1,6 @@
-"""Train a hunt's real-or-bogus model, and score a dataset with it."""
-
-from collections.abc import Callable, Sequence
-from typing import Any
+"""Train a hunt's real-or-bogus model."""
 
 import numpy as np
-import pyarrow as pa
 from django.db import transaction
 from django.urls import reverse
 from numpy.typing import NDArray
@@ -12,12 +8,8 @@ from numpy.typing import NDArray
 from skyglean.ml.rankers.base import FIND_SCORE
 from skyglean.ml.realbogus.model import Model
 from skyglean.ml.realbogus.recipe import Recipe, Truth
-from skyglean.ml.realbogus.scoring import score
-from skyglean.ml.realbogus.thresholds import Scores
 from skyglean.ml.realbogus.training import train
-from skyglean.sky.stamps import Stamp
 from skyglean.sky.store.dataset import Store
-from skyglean.sky.store.files import write_arrow
 from skyglean.webapp.classifiers.models import Classifier
 from skyglean.webapp.classifiers.orders import TrainingOrder
 from skyglean.webapp.datasets.implants import WITHHELD, draws
@@ -26,21 +18,9 @@ from skyglean.webapp.explore.repeats import OBJECT_COLUMNS, numbered
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job
 from skyglean.workers.runner import Progress
+from skyglean.workers.scoring import StampsOf, score_the_rest
 
 SAME_SOURCE_DEG = 20 / 3600  # With no column to say, candidates this near count as one object.
-
-
-class StampsOf(Sequence[Stamp | None]):
-    """Some rows' stamps, read only as they are asked for."""
-
-    def __init__(self, store: Store, rows: NDArray[np.int64]) -> None:
-        self._store, self._rows = store, rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._store.stamp(self._rows[index])
 
 
 def train_classifier(job: Job, progress: Progress) -> str:
@@ -52,18 +32,12 @@ def train_classifier(job: Job, progress: Progress) -> str:
         model = _train(classifier, TrainingOrder(**order), progress)
         classifier.path.parent.mkdir(exist_ok=True)
         model.save(classifier.path)
-        _score_the_rest(classifier, Scores(np.empty(0), np.empty(0)), progress)
+        score_the_rest(job, classifier, [], progress)
         with transaction.atomic():
             hunt.lock()
             classifier.number = hunt.classifiers.count() + 1
             classifier.save()
     return reverse("classifier", args=[hunt.pk, classifier.number])
-
-
-def score_dataset(job: Job, progress: Progress) -> str:
-    classifier = Classifier.objects.get(pk=job.arguments["classifier"])
-    _score_the_rest(classifier, classifier.scores, progress)
-    return reverse("classifier", args=[classifier.hunt_id, classifier.number])
 
 
 def _train(classifier: Classifier, order: TrainingOrder, progress: Progress) -> Model:
@@ -78,22 +52,21 @@ def _train(classifier: Classifier, order: TrainingOrder, progress: Progress) -> 
     usable = ~is_implant | ((implant_draws >= WITHHELD) & order.use_implants)
     classifier.implants = int(np.sum(usable & is_implant))
 
-    folders = hunt.dataset.store.folders
+    store = hunt.dataset.store
     if order.negatives:
-        folders += Dataset.objects.get(pk=order.negatives).store.folders
-    store = Store(folders)
+        store += Dataset.objects.get(pk=order.negatives).store
     added = (0, len(store) - len(truth))
     truth = np.pad(truth, added, constant_values=Truth.BOGUS)
     rows = np.flatnonzero(np.pad(usable, added, constant_values=True))
+    groups = _groups(store, order.group_by, np.pad(implant_draws, added, constant_values=np.nan))
+    report = progress.stage("Training")
     return train(
         StampsOf(store, rows),
         truth[rows],
-        groups=_groups(store, order.group_by, np.pad(implant_draws, added, constant_values=np.nan))[
-            rows
-        ],
+        groups=groups[rows],
         features={name: store.numbers(name)[rows] for name in order.features},
         recipe=Recipe(**order.recipe),
-        progress=_counting(progress.stage("Training")),
+        progress=lambda done, total: report(done / total),
     )
 
 
@@ -117,20 +90,3 @@ def _groups(store: Store, column: str, implant_draws: NDArray[np.float64]) -> ND
     ra, dec = (store.numbers(name) // SAME_SOURCE_DEG for name in ("ra_deg", "dec_deg"))
     keys = np.where(np.isfinite(implant_draws), implant_draws, ra * 1e6 + dec)
     return np.unique(keys, return_inverse=True, equal_nan=False)[1]
-
-
-def _score_the_rest(classifier: Classifier, known: Scores, progress: Progress) -> None:
-    store = classifier.hunt.dataset.store
-    rows = np.arange(len(known), len(store))
-    features = {f.name: store.numbers(f.name)[rows] for f in classifier.model.encoder.features}
-    report = _counting(progress.stage("Scoring"))
-    fresh = score(classifier.model, StampsOf(store, rows), features, progress=report)
-    table = {
-        "probability": np.concatenate([known.probability, fresh.probability]),
-        "disagreement": np.concatenate([known.disagreement, fresh.disagreement]),
-    }
-    write_arrow(pa.table(table), classifier.scores_path)
-
-
-def _counting(report: Callable[[float], None]) -> Callable[[int, int], None]:
-    return lambda done, total: report(done / total)

@@ -19,7 +19,7 @@ def embed_example_stamps(job: Job, progress: Progress) -> str:
 
 def add_features(job: Job, progress: Progress) -> str:
     dataset = Dataset.objects.get(pk=job.arguments["dataset"])
-    add_feature_set(dataset, job.arguments["name"], progress)
+    add_feature_set(job, dataset, job.arguments["name"], progress)
     for hunt in dataset.hunts.all():
         _update(hunt)
     return dataset.get_absolute_url()

@@ -1,15 +1,21 @@
-"""Import a batch: read it, embed it, and only then make it part of a dataset."""
+"""Import a batch: read and check all of it, then embed it and make it part of a dataset.
+
+A large batch of stamps joins in instalments, each at least as large as all before it, so that
+vetting can start long before the last stamp is embedded.
+"""
 
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from django.contrib.auth.models import User
 from django.db import transaction
 
+from skyglean.ml.features import STAMP_SETS
+from skyglean.ml.features.embedding import SAMPLE_ROWS
 from skyglean.sky.candidates import Chunk
 from skyglean.sky.conditions import Condition
 from skyglean.sky.errors import InputError
@@ -20,15 +26,17 @@ from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.writer import write_batch
 from skyglean.webapp.classifiers.implants import match_again
 from skyglean.webapp.datasets.cuts import make_cut
+from skyglean.webapp.datasets.locks import dataset_lock
 from skyglean.webapp.datasets.models import Batch, Cut, Dataset, Role, batch_folder
 from skyglean.webapp.datasets.orders import ImportOrder
-from skyglean.webapp.hunts.rankings import request_ranking
+from skyglean.webapp.hunts.models import Hunt
+from skyglean.webapp.hunts.rankings import request_rankings
 from skyglean.webapp.hunts.schemes import usual_scheme
 from skyglean.webapp.hunts.starting import start_hunt
 from skyglean.webapp.jobs.models import Job
 from skyglean.webapp.uploads.models import Upload
-from skyglean.workers.embedding import dataset_lock, embed_further_batch, embed_new_dataset
-from skyglean.workers.ranking import rerank
+from skyglean.workers.embedding import choose_spaces, embed
+from skyglean.workers.ranking import rerank_dataset
 from skyglean.workers.runner import Progress
 
 
@@ -60,79 +68,115 @@ def import_chunks(
     """Add a batch named after the job. A job that is run again goes on from where it stopped."""
     # Two batches that were checked against the same earlier ones could repeat an id.
     with dataset_lock(order.name):
-        if not Batch.objects.filter(pk=job.pk).exists():
+        if not Batch.objects.filter(pk=job.pk, shards=None).exists():
             dataset = order.existing(job.asker) or Dataset(name=order.name, **dataset_fields)
             try:
-                _prepare(dataset, order, chunks, batch_folder(job.pk), progress)
-                _attach(dataset, order, job, source, question)
+                Arrival(job, order, dataset, source, question).run(chunks, progress)
             except BaseException:
                 if not Batch.objects.filter(pk=job.pk).exists():
                     shutil.rmtree(batch_folder(job.pk), ignore_errors=True)
                 raise
-
     batch = Batch.objects.get(pk=job.pk)
     match_again(batch.dataset)
     done = progress.stage("Ranking")
-    for hunt in batch.dataset.hunts.all():
-        rerank(hunt.pk)
+    rerank_dataset(batch.dataset)
     done(1)
     return batch
 
 
-def _prepare(
-    dataset: Dataset, order: ImportOrder, chunks: Iterable[Chunk], folder: Path, progress: Progress
-) -> None:
-    """Write the batch's files, which nothing refers to yet."""
-    earlier = None if dataset._state.adding else Store(dataset.batch_folders())
-    # What an interrupted run wrote is good only if no other batch has landed since.
-    basis = folder / f"after-{len(earlier.folders) if earlier else 0}"
-    if not (basis.exists() and Manifest.path(folder).exists()):
-        shutil.rmtree(folder, ignore_errors=True)
-        write_batch(_prefixed(chunks, order.id_prefix), folder, earlier)
-        basis.touch()
+@dataclass(frozen=True)
+class Arrival:
+    """One batch on its way into a dataset, which may not have been saved yet."""
 
-    manifest = Manifest.load(folder)
-    if not manifest.rows and not manifest.already_present:
-        raise InputError("; ".join(["There are no candidates to import", *manifest.account]) + ".")
-    if not manifest.rows:
-        return
-    batch = Store([folder])
-    if order.reject_if:
-        Condition.parse(order.reject_if).holds(batch.catalogue)  # Fail before the slow part.
-    if earlier:
-        embed_further_batch(dataset, earlier, batch, progress)
-    else:
-        embed_new_dataset(dataset, batch, order, progress)
+    job: Job
+    order: ImportOrder
+    dataset: Dataset
+    source: str
+    question: str
 
+    def run(self, chunks: Iterable[Chunk], progress: Progress) -> None:
+        dataset, folder = self.dataset, batch_folder(self.job.pk)
+        if not Batch.objects.filter(pk=self.job.pk).exists():
+            self._write(chunks, folder)
+        elif dataset.open_store().folders[-1] != folder:
+            raise InputError(
+                "Another batch was added while this one was stopped. "
+                "Import its files again to add the rest."
+            )
+        batch = Store([folder])
+        if dataset._state.adding:
+            choose_spaces(dataset, batch, self.order, progress)
+        is_slow = len(batch) > SAMPLE_ROWS and bool(set(dataset.feature_sets) & set(STAMP_SETS))
 
-@transaction.atomic
-def _attach(dataset: Dataset, order: ImportOrder, job: Job, source: str, question: str) -> None:
-    is_new = dataset._state.adding
-    first_row = 0 if is_new else len(Store(dataset.batch_folders()))
-    dataset.save()
-    batch = Store([dataset.batches.create(id=job.pk, first_row=first_row, source=source).folder])
-    if order.reject_if and len(batch):
-        _cut_upstream_rejects(
-            dataset, job.asker, batch, first_row, Condition.parse(order.reject_if)
-        )
-    if is_new:
-        dataset.memberships.create(user=job.asker, role=Role.OWNER)
-        start_hunt(dataset, scheme=usual_scheme(batch), question=question)
-    elif len(batch):
-        for hunt in dataset.hunts.all():
-            request_ranking(hunt)
+        def offer(shards: int) -> None:
+            if is_slow and batch.starts[shards] >= max(2 * self._rows_joined(), 1):
+                self._join(batch, shards)
+                match_again(Dataset.objects.get(pk=dataset.pk))
+                progress.fields["result_url"] = self._first_hunt().get_absolute_url()
 
+        first_folder = folder if dataset._state.adding else dataset.open_store().folders[0]
+        embed(self.job, batch, first_folder, dataset.feature_sets, progress, offer)
+        self._join(batch, None)
 
-def _cut_upstream_rejects(
-    dataset: Dataset, user: User, batch: Store, first_row: int, test: Condition
-) -> None:
-    rows = np.flatnonzero(test.holds(batch.catalogue))
-    values = test.column_in(batch.catalogue).take(rows)
-    scores = values.to_numpy() if is_number(values.type) else np.full(len(rows), np.nan)
-    if len(rows):
-        make_cut(
-            dataset, user, Cut.Kind.UPSTREAM, str(test), first_row + rows, scores.astype(float)
-        )
+    def _write(self, chunks: Iterable[Chunk], folder: Path) -> None:
+        """Write and check the batch's files, which nothing refers to yet."""
+        earlier = None if self.dataset._state.adding else self.dataset.open_store()
+        # What an interrupted run wrote is good only if no other batch has landed since.
+        basis = folder / f"after-{len(earlier) if earlier else 0}"
+        if not (basis.exists() and Manifest.path(folder).exists()):
+            shutil.rmtree(folder, ignore_errors=True)
+            write_batch(_prefixed(chunks, self.order.id_prefix), folder, earlier)
+            basis.touch()
+        manifest = Manifest.load(folder)
+        if not manifest.rows and not manifest.already_present:
+            account = ["There are no candidates to import", *manifest.account]
+            raise InputError("; ".join(account) + ".")
+        if not manifest.rows:
+            return
+        batch = Store([folder])
+        if self.order.reject_if:
+            Condition.parse(self.order.reject_if).holds(batch.catalogue)
+        if earlier and earlier.channels and not set(earlier.channels) & set(batch.channels):
+            raise InputError(
+                f"The stamps of {self.dataset} have the channels "
+                f"{', '.join(earlier.channels[:6])}, and this batch has "
+                f"{', '.join(batch.channels[:6]) or 'no stamps'}. Import it under another name."
+            )
+
+    def _rows_joined(self) -> int:
+        return sum(batch.rows for batch in Batch.objects.filter(pk=self.job.pk))
+
+    def _first_hunt(self) -> Hunt:
+        return self.dataset.hunts.earliest("created_at")
+
+    def _join(self, batch: Store, shards: int | None) -> None:
+        """Make so many of the batch's shards, or all, part of the dataset."""
+        dataset, start = self.dataset, self._rows_joined()
+        stop = sum(batch.sizes[:shards])
+        with transaction.atomic():
+            if is_new := dataset._state.adding:
+                dataset.save()
+                dataset.memberships.create(user=self.job.asker, role=Role.OWNER)
+            elif not Dataset.objects.select_for_update().filter(pk=dataset.pk):
+                raise InputError(f"{dataset} was deleted.")
+            first_row = len(dataset.open_store()) - start
+            fields = {"first_row": first_row, "source": self.source, "shards": shards}
+            dataset.batches.update_or_create(id=self.job.pk, defaults=fields)
+            if self.order.reject_if and stop > start:
+                self._cut_upstream_rejects(batch.catalogue[start:stop], first_row + start)
+            if is_new:
+                start_hunt(dataset, scheme=usual_scheme(batch), question=self.question)
+            elif stop > start:
+                request_rankings(dataset)
+
+    def _cut_upstream_rejects(self, catalogue: pa.Table, first_row: int) -> None:
+        test = Condition.parse(self.order.reject_if)
+        rows = np.flatnonzero(test.holds(catalogue))
+        values = test.column_in(catalogue).take(rows)
+        scores = values.to_numpy() if is_number(values.type) else np.full(len(rows), np.nan)
+        if len(rows):
+            rows, scores = first_row + rows, scores.astype(float)
+            make_cut(self.dataset, self.job.asker, Cut.Kind.UPSTREAM, str(test), rows, scores)
 
 
 def _prefixed(chunks: Iterable[Chunk], prefix: str) -> Iterator[Chunk]:

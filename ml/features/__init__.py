@@ -5,9 +5,10 @@ This module loads no extractor until one is asked for, so the web process can li
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -32,9 +33,26 @@ EXTRACTORS = {
 TABLE_SETS = ("table", "table_ranks", "table_asinh")
 STAMP_SETS = ("backbone", "close_up", "morphology", "isophotes", "byol")
 
+Made = TypeVar("Made")
+
 
 class WeightsUnavailableError(InputError):
     """The network's weights are not on this machine and could not be downloaded."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Some candidates, as every extractor is given them."""
+
+    stamps: Sequence[Stamp | None] = ()
+    catalogue: pa.Table = None
+    _made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """For what several extractors need. None of them may change it."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
 
 
 class Extractor(ABC):
@@ -48,7 +66,7 @@ class Extractor(ABC):
         return self
 
     @abstractmethod
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
         """Features of shape (candidate, feature), with NaN for any that cannot be measured."""
 
 

@@ -1,26 +1,27 @@
 """Embeddings from a pretrained timm network."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 import timm
 import torch
 from numpy.typing import NDArray
 from timm.layers.format import get_spatial_dim
 
-from skyglean.ml.device import best_device
-from skyglean.ml.features import DEFAULT_BACKBONE, Extractor, WeightsUnavailableError
-from skyglean.ml.features.planes import to_planes
+from skyglean.ml.device import best_device, halving, mixed_precision
+from skyglean.ml.features import DEFAULT_BACKBONE, Extractor, Inputs, WeightsUnavailableError
+from skyglean.ml.features.planes import planes_of
 from skyglean.ml.features.pose import Pose, close_up, measure_pose, squared_axes, turned
 from skyglean.sky.errors import InputError
-from skyglean.sky.stamps import Stamp
 
 SIZE = 96
 CLOSE_UP_SIZE = 64
-CPU_BATCH, GPU_BATCH = 16, 128  # A processor is fastest while the batch fits its cache.
+CPU_BATCH = 16  # A processor is fastest while the batch fits its cache.
+
+Views = Callable[[torch.Tensor, Pose], list[torch.Tensor]]
 
 
 class Backbone(Extractor):
@@ -63,35 +64,45 @@ class Backbone(Extractor):
         )
         return self
 
-    @torch.inference_mode()
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        features = []
-        batch = CPU_BATCH if self._device.type == "cpu" else GPU_BATCH
-        for planes in to_planes(stamps, self._size).to(self._device).split(batch):
-            views = self._views(planes, measure_pose(planes))
-            features.append(torch.stack([self._embed(view) for view in views]).mean(0))
-        return torch.cat(features).cpu().numpy()
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        return ((self._summed(inputs, _whole_views) + self._close_ups(inputs)) / 4).numpy()
 
-    def _views(self, planes: torch.Tensor, pose: Pose) -> list[torch.Tensor]:
-        square = turned(planes, squared_axes(pose))
-        return [
-            square,
-            square.transpose(2, 3).flip(2, 3),
-            turned(planes, pose.axes),
-            close_up(planes, pose, self._close_up_size),
-        ]
+    def _close_ups(self, inputs: Inputs) -> torch.Tensor:
+        def views(planes: torch.Tensor, pose: Pose) -> list[torch.Tensor]:
+            return [close_up(planes, pose, self._close_up_size)]
+
+        return inputs.once(("close-ups", self.model), lambda: self._summed(inputs, views))
+
+    @torch.inference_mode()
+    def _summed(self, inputs: Inputs, views: Views) -> torch.Tensor:
+        def embed(planes: torch.Tensor) -> torch.Tensor:
+            planes = planes.to(self._device)
+            each = [self._embed(view) for view in views(planes, measure_pose(planes))]
+            return torch.stack(each).sum(0).cpu()
+
+        planes = planes_of(inputs, self._size)
+        batch = CPU_BATCH if self._device.type == "cpu" else len(planes)
+        return torch.cat([halving(embed, some) for some in planes.split(batch)])
 
     def _embed(self, planes: torch.Tensor) -> torch.Tensor:
-        inputs = (
-            (planes.mean(1, keepdim=True) if self._is_grey else planes) - self._mean
-        ) / self._std
-        stages = self._network(inputs.contiguous(memory_format=torch.channels_last))
+        planes = planes.mean(1, keepdim=True) if self._is_grey else planes
+        scaled = ((planes - self._mean) / self._std).contiguous(memory_format=torch.channels_last)
+        # bfloat16 would move a feature by 4% of its spread, and float16 moves it by 1%. Only the
+        # default is known to stay within float16's range.
+        is_safe = self.model == DEFAULT_BACKBONE
+        with mixed_precision(self._device, torch.float16) if is_safe else nullcontext():
+            stages = self._network(scaled)
         pixel_axes = get_spatial_dim(getattr(self._network, "output_fmt", "NCHW"))
-        return torch.cat([stage.mean(pixel_axes) for stage in stages], dim=1)
+        return torch.cat([stage.float().mean(pixel_axes) for stage in stages], dim=1)
 
 
 class CloseUp(Backbone):
     """The scaled view alone, in which a small source's shape is not drowned by empty sky."""
 
-    def _views(self, planes: torch.Tensor, pose: Pose) -> list[torch.Tensor]:
-        return [close_up(planes, pose, self._close_up_size)]
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        return self._close_ups(inputs).numpy()
+
+
+def _whole_views(planes: torch.Tensor, pose: Pose) -> list[torch.Tensor]:
+    square = turned(planes, squared_axes(pose))
+    return [square, square.transpose(2, 3).flip(2, 3), turned(planes, pose.axes)]

@@ -6,20 +6,19 @@ another view.
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
-from skyglean.ml.device import best_device
-from skyglean.ml.features import Extractor
+from skyglean.ml.device import best_device, halving, mixed_precision
+from skyglean.ml.features import Extractor, Inputs
 from skyglean.ml.features.encoder import (
     WIDTH,
     augment,
@@ -29,7 +28,6 @@ from skyglean.ml.features.encoder import (
     read_portraits,
 )
 from skyglean.ml.sampling import sample_rows
-from skyglean.sky.stamps import Stamp
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import FORMAT_VERSION, check_version, replacing
 
@@ -54,8 +52,11 @@ class Byol(Extractor):
         return self
 
     @torch.inference_mode()
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        return self._encoder(portraits(stamps).to(best_device())).cpu().numpy()
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        def encode(images: torch.Tensor) -> torch.Tensor:
+            return self._encoder(images.to(best_device())).cpu()
+
+        return halving(encode, portraits(inputs.stamps)).numpy()
 
 
 def train_byol(store: Store, progress: Callable[[float], None]) -> None:
@@ -65,7 +66,7 @@ def train_byol(store: Store, progress: Callable[[float], None]) -> None:
     done = learner.restore(path) if path.exists() else 0
     if done < STEPS:
         sample = sample_rows(len(store), SAMPLE_ROWS)
-        images = read_portraits(store.stamp, sample).to(best_device())
+        images = read_portraits(store.stamp, sample)
         while done < STEPS:
             learner.learn(images, done)
             done += 1
@@ -90,12 +91,13 @@ class Learner(nn.Module):
 
     def learn(self, images: torch.Tensor, step: int) -> None:
         random = torch.Generator().manual_seed(step)
-        chosen = images[torch.randint(len(images), (BATCH,), generator=random)]
+        chosen = images[torch.randint(len(images), (BATCH,), generator=random)].to(best_device())
         views = augment(chosen.repeat(2, 1, 1, 1), 1, random)
-        with torch.no_grad():
-            of_other_view = self.target(views).roll(BATCH, dims=0)
-        predicted = self.predictor(self.online(views))
-        loss = -functional.cosine_similarity(predicted, of_other_view).mean()
+        with mixed_precision(views.device):
+            with torch.no_grad():
+                of_other_view = self.target(views).roll(BATCH, dims=0)
+            predicted = self.predictor(self.online(views))
+        loss = -functional.cosine_similarity(predicted.float(), of_other_view.float()).mean()
 
         fading = (1 + math.cos(math.pi * step / STEPS)) / 2
         self.optimiser.param_groups[0]["lr"] = LEARNING_RATE * fading

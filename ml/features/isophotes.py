@@ -1,15 +1,11 @@
 """The shapes of a source's isophotes: how lopsided, bent, ragged and broken up it is."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from skyglean.ml.features import Extractor
-from skyglean.ml.features.planes import to_planes
-from skyglean.sky.stamps import Stamp
+from skyglean.ml.features import Extractor, Inputs
+from skyglean.ml.features.planes import planes_of
 
 SIZE = 96
 LEVELS = (0.03, 0.15, 0.4)  # Of the way from the noise to the peak.
@@ -29,8 +25,8 @@ class Isophotes(Extractor):
 
     standardise = True
 
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        greys = ndimage.gaussian_filter(to_planes(stamps, SIZE).mean(1).numpy(), (0, 1, 1))
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        greys = ndimage.gaussian_filter(planes_of(inputs, SIZE).mean(1).numpy(), (0, 1, 1))
         return np.array([_describe(grey) for grey in greys])
 
 

@@ -1,6 +1,5 @@
 """The shape of a light curve, from the `light-curve` library."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import light_curve
@@ -8,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from skyglean.ml.features import Extractor
+from skyglean.ml.features import Extractor, Inputs
 from skyglean.sky.errors import InputError
-from skyglean.sky.stamps import Stamp
 
 _FEATURES = light_curve.Extractor(
     light_curve.Amplitude(transform="arcsinh"),
@@ -38,10 +36,10 @@ class LightCurveShape(Extractor):
     standardise = True
     variance_kept = 0.99
 
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        if "light_curve" not in catalogue.column_names:
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        if "light_curve" not in inputs.catalogue.column_names:
             raise InputError("The dataset is ranked on light curves, which this batch lacks.")
-        return np.array([_describe(curve.values) for curve in catalogue["light_curve"]])
+        return np.array([_describe(curve.values) for curve in inputs.catalogue["light_curve"]])
 
 
 def _describe(points: pa.StructArray | None) -> NDArray[Any]:

@@ -1,17 +1,13 @@
 """Shape and colour without any weights. Every feature is indifferent to rotation and flips."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import pyarrow as pa
 import torch
 from numpy.typing import NDArray
 
-from skyglean.ml.device import best_device
-from skyglean.ml.features import Extractor
-from skyglean.ml.features.planes import to_planes
+from skyglean.ml.device import best_device, halving
+from skyglean.ml.features import Extractor, Inputs
+from skyglean.ml.features.planes import planes_of
 from skyglean.ml.features.pose import REACH, Pose, measure_pose, resample, source_light
-from skyglean.sky.stamps import Stamp
 
 SIZE = 64
 RINGS = 12
@@ -24,12 +20,16 @@ class Morphology(Extractor):
 
     standardise = True
 
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        planes = to_planes(stamps, SIZE).to(best_device())
-        pose = measure_pose(planes)
-        rings = resample(planes, pose, _polar_points().to(planes.device))
-        parts = [_harmonics(rings), _colours(rings), _summary(planes, pose)]
-        return torch.cat([part.flatten(1) for part in parts], dim=1).cpu().numpy()
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        return halving(_measure, planes_of(inputs, SIZE)).numpy()
+
+
+def _measure(planes: torch.Tensor) -> torch.Tensor:
+    planes = planes.to(best_device())
+    pose = measure_pose(planes)
+    rings = resample(planes, pose, _polar_points().to(planes.device))
+    parts = [_harmonics(rings), _colours(rings), _summary(planes, pose)]
+    return torch.cat([part.flatten(1) for part in parts], dim=1).cpu()
 
 
 def _polar_points() -> torch.Tensor:
@@ -49,7 +49,8 @@ def _colours(rings: torch.Tensor) -> torch.Tensor:
     """Red and blue against grey, on every second ring."""
     profile = rings.mean(-1).unflatten(-1, (-1, 2)).mean(-1)
     grey = profile.mean(1, keepdim=True)
-    return (profile[:, ::2] - grey) / (grey + 0.05)
+    # In one band they are rounding errors, which standardising would blow up into features.
+    return torch.nn.functional.hardshrink((profile[:, ::2] - grey) / (grey + 0.05), 1e-5)
 
 
 def _summary(planes: torch.Tensor, pose: Pose) -> torch.Tensor:

@@ -8,11 +8,16 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
+from skyglean.ml.features import Inputs
 from skyglean.sky.stamps import TRIPLET, Stamp, blend_to_rgb
 
 SOFTENING_SIGMAS = 3.0  # The stretch is linear below this and logarithmic above.
 DYNAMIC_RANGE = 1e3  # Stands in for the noise of an image that has none.
 FILL_VALUE = 1e37  # ZTF, among others, marks blank pixels with the largest float.
+
+
+def planes_of(inputs: Inputs, size: int) -> torch.Tensor:
+    return inputs.once(("planes", size), lambda: to_planes(inputs.stamps, size))
 
 
 def to_planes(stamps: Sequence[Stamp | None], size: int) -> torch.Tensor:

@@ -9,10 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import special
 
-from skyglean.ml.features import Extractor
+from skyglean.ml.features import Extractor, Inputs
 from skyglean.sky.errors import InputError
-from skyglean.sky.stamps import Stamp
-from skyglean.sky.store.columns import is_number
+from skyglean.sky.store.columns import is_number, numbers
 
 # Where and when a candidate was seen, its row in an older table and an earlier verdict on it
 # say nothing about what it is.
@@ -37,19 +36,20 @@ class Columns(Extractor):
     def __init__(self, *, columns: Sequence[str]) -> None:
         self.columns = columns
 
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        catalogue = inputs.catalogue
         if missing := set(self.columns) - set(_numeric_columns(catalogue.schema)):
             raise InputError(
                 f"The dataset is ranked on the column {min(missing)}, "
                 "which this batch lacks or gives as text."
             )
-        values = [catalogue[name].cast(pa.float64(), safe=False) for name in self.columns]
-        return np.column_stack([column.to_numpy() for column in values])
+        return np.column_stack([numbers(catalogue, name) for name in self.columns])
 
 
 def column_quantiles(catalogue: pa.Table, columns: Sequence[str]) -> list[list[float]]:
     """The distribution of each column, which the sets below keep for later batches."""
-    finite = [values[np.isfinite(values)] for values in Columns(columns=columns)(catalogue, []).T]
+    each = (numbers(catalogue, name) for name in columns)
+    finite = (values[np.isfinite(values)] for values in each)
     return [np.quantile(values if len(values) else [0], _LEVELS).tolist() for values in finite]
 
 
@@ -60,8 +60,8 @@ class _ReshapedColumns(Columns):
         super().__init__(columns=columns)
         self.quantiles = quantiles
 
-    def __call__(self, catalogue: pa.Table, stamps: Sequence[Stamp | None]) -> NDArray[np.floating]:
-        pairs = zip(super().__call__(catalogue, stamps).T, np.array(self.quantiles), strict=True)
+    def __call__(self, inputs: Inputs) -> NDArray[np.floating]:
+        pairs = zip(super().__call__(inputs).T, np.array(self.quantiles), strict=True)
         return np.column_stack([self._reshape(values, quantiles) for values, quantiles in pairs])
 
     @abstractmethod

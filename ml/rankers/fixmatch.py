@@ -1,6 +1,7 @@
 """FixMatch on the hunt's labels: the method of AnomalyMatch (Gómez et al.), sized for a CPU."""
 
 import copy
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
-from skyglean.ml.device import best_device
+from skyglean.ml.device import best_device, halving, mixed_precision, side_by_side
 from skyglean.ml.features import encoder
 from skyglean.ml.rankers.auto import Auto
 from skyglean.ml.rankers.base import FIND_SCORE, Labels, Pool, Ranker, Ranking, Reason, best
@@ -43,11 +44,15 @@ class FixMatch(Ranker):
             return self._starter.rank(labels, available, count)
 
         network = self._train(labels.rows[is_find], labels.rows[~is_find])
-        chunks = np.split(
-            np.arange(len(self._pool)), range(CHUNK_ROWS, len(self._pool), CHUNK_ROWS)
-        )
-        with torch.no_grad():
-            logits = torch.cat([network(*self._read(rows)) for rows in chunks]).cpu().numpy()
+
+        @torch.no_grad()
+        def judge(rows: NDArray[np.int64]) -> torch.Tensor:
+            return halving(lambda *some: network(*_on_device(some)).cpu(), *self._read(rows))
+
+        size = len(self._pool)
+        with side_by_side() as apply:
+            chunks = np.split(np.arange(size), range(CHUNK_ROWS, size, CHUNK_ROWS))
+            logits = torch.cat(list(apply(judge, chunks))).numpy()
         leaders = best(logits, available, count)
         reasons = [Reason.LIKE_FINDS if z > 0 else Reason.BEST_GUESS for z in logits[leaders]]
         return Ranking(leaders, reasons, logits)
@@ -68,15 +73,15 @@ class FixMatch(Ranker):
         optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE)
         for step in torch.from_numpy(places.reshape(schedule.shape)):
             optimiser.zero_grad()
-            _loss(network, images[step], features[step], random).backward()
+            some_images, some_features = _on_device([images[step], features[step]])
+            _loss(network, some_images, some_features, random).backward()
             optimiser.step()
             encoder.follow(average, network, FOLLOW_RATE)
         return average.eval()
 
     def _read(self, rows: NDArray[np.int64]) -> tuple[torch.Tensor, torch.Tensor]:
         features = np.hstack([features[rows] for features in self._pool.sets.values()])
-        images = encoder.read_portraits(self._stamp, rows)
-        return images.to(best_device()), torch.from_numpy(features).to(best_device())
+        return encoder.read_portraits(self._stamp, rows), torch.from_numpy(features)
 
 
 class Classifier(nn.Module):
@@ -95,6 +100,10 @@ class Classifier(nn.Module):
         return self.head(torch.cat(inputs, dim=1))[:, 0]
 
 
+def _on_device(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    return [tensor.to(best_device()) for tensor in tensors]
+
+
 def _loss(
     network: Classifier, images: torch.Tensor, features: torch.Tensor, random: torch.Generator
 ) -> torch.Tensor:
@@ -103,9 +112,9 @@ def _loss(
     kept = torch.rand(UNLABELLED, features.shape[1], generator=random).to(features.device) < 0.5
     weak = encoder.augment(images, 0.2, random)
     strong = encoder.augment(images[labelled:], 1, random)
-    logits = network(
-        torch.cat([weak, strong]), torch.cat([features, 2 * kept * features[labelled:]])
-    )
+    numbers = torch.cat([features, 2 * kept * features[labelled:]])
+    with mixed_precision(images.device):
+        logits = network(torch.cat([weak, strong]), numbers).float()
     answered, guessed, distorted = logits.split([labelled, UNLABELLED, UNLABELLED])
 
     answers = (torch.arange(labelled, device=logits.device) < PER_CLASS).float()

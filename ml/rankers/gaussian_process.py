@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from scipy import special
 
-from skyglean.ml.device import best_device
+from skyglean.ml.device import best_device, halving
 from skyglean.ml.rankers.base import TOP_SCORE, Labels, Pool, Ranker, Ranking, Reason, best
 
 START = 10  # Labels before the first fit.
@@ -110,13 +110,16 @@ class Process(gpytorch.models.ExactGP):
         kernel, labelled, whiten, weights = (
             part.to(device, torch.float32) for part in (kernel, labelled, whiten, weights)
         )
-        means, spreads = [], []
-        for chunk in torch.from_numpy(features).split(CHUNK_ROWS):
+
+        def forecast(chunk: torch.Tensor) -> torch.Tensor:
             # GPyTorch centres distances on its first argument, which must not hold wild outliers.
             whitened = (whiten @ kernel.forward(labelled, chunk.to(device))).T
-            means.append(whitened @ weights)
-            spreads.append(((1 - whitened.square().sum(1)).clamp(min=0) + noise).sqrt())
-        return torch.cat(means).cpu().numpy(), torch.cat(spreads).cpu().numpy()
+            variance = (1 - whitened.square().sum(1)).clamp(min=0) + noise
+            return torch.stack([whitened @ weights, variance.sqrt()], dim=1).cpu()
+
+        chunks = torch.from_numpy(features).split(CHUNK_ROWS)
+        mean, spread = torch.cat([halving(forecast, chunk) for chunk in chunks]).numpy().T
+        return mean, spread
 
 
 def log_expected_improvement(

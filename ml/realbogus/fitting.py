@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from skyglean.ml.device import mixed_precision
 from skyglean.ml.realbogus.examples import Examples, Pools
 from skyglean.ml.realbogus.network import EMBEDDING, Network, turn
 
@@ -41,10 +42,11 @@ def fit_network(
 
     for step in range(steps):
         batch = Examples.join([source.draw(HALF_BATCH, rng) for source in sources])
-        embedding = network(
-            turn(torch.as_tensor(batch.planes, device=device), int(rng.integers(8))),
-            torch.as_tensor(batch.vectors, device=device),
-        )
+        with mixed_precision(device):
+            embedding = network(
+                turn(torch.as_tensor(batch.planes, device=device), int(rng.integers(8))),
+                torch.as_tensor(batch.vectors, device=device),
+            ).float()
         logits = network.verdict(embedding)
         loss = functional.binary_cross_entropy_with_logits(logits[: len(is_real)], is_real)
         if adapt:

@@ -15,7 +15,7 @@ from skyglean.ml.realbogus.inputs import Encoder, Feature
 from skyglean.ml.realbogus.recipe import Recipe
 from skyglean.ml.realbogus.thresholds import Scores, Thresholds
 from skyglean.ml.realbogus.windows import Window
-from skyglean.sky.errors import InputError
+from skyglean.sky.errors import InputError, StorageError
 from skyglean.sky.store.files import replacing
 
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ class Model:
                 card = json.loads((file.metadata() or {})[METADATA_KEY])
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (OSError, SafetensorError, KeyError) as error:
-            raise InputError(f"{path} is missing, damaged or not a skyglean model.") from error
+            raise StorageError(path) from error
         if card["version"] > FORMAT_VERSION:
             raise InputError(f"{path} is a model from a newer skyglean. Upgrade to use it.")
 

@@ -35,15 +35,23 @@ def shift_and_stack(
     Tracks that both start and end within `merge_px` of a stronger one are its duplicates, and
     are dropped. `progress` hears how many velocities are done, and of how many.
     """
-    filtered = _matched_filter(images, variance, psfs, device or best_device())
-    usual_phi = filtered[:, 1].where(filtered[:, 1] > 0, torch.nan).flatten(1).nanmedian(1).values
-    least_phi = LEAST_COVERAGE * usual_phi.nansum()
-    peaks = []
-    for done, velocity in enumerate(velocities_px_per_day, start=1):
-        psi, phi = _shifted_sum(filtered, nearest_pixel(velocity * days[:, None]))
-        peaks.append(_peaks((psi * phi.rsqrt()).where(phi > least_phi, 0), min_snr))
-        if progress:
-            progress(done, len(velocities_px_per_day))
+
+    def scan(device: torch.device) -> tuple[torch.Tensor, list[NDArray[np.float32]]]:
+        filtered = _matched_filter(images, variance, psfs, device)
+        phis = filtered[:, 1].where(filtered[:, 1] > 0, torch.nan).flatten(1)
+        least_phi = LEAST_COVERAGE * phis.nanmedian(1).values.nansum()
+        peaks = []
+        for done, velocity in enumerate(velocities_px_per_day, start=1):
+            psi, phi = _shifted_sum(filtered, nearest_pixel(velocity * days[:, None]))
+            peaks.append(_peaks((psi * phi.rsqrt()).where(phi > least_phi, 0), min_snr))
+            if progress:
+                progress(done, len(velocities_px_per_day))
+        return filtered, peaks
+
+    try:
+        filtered, peaks = scan(device or best_device())
+    except torch.OutOfMemoryError:  # Every track needs every image, so there is no batch to halve.
+        filtered, peaks = scan(torch.device("cpu"))
 
     found = np.concatenate(peaks)
     start = found[:, :2].astype(np.int64)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -16,6 +16,7 @@ from skyglean.sky.store.files import (
     FORMAT_VERSION,
     check_version,
     read_arrow,
+    reading,
     replacing,
     write_arrow,
 )
@@ -37,6 +38,7 @@ class Shard:
 
     folder: Path
     number: int
+    has_stamps: bool = False  # If so, a missing file of stamps is damage.
 
     def path(self, name: str, suffix: str) -> Path:
         return self.folder / f"{name}-{self.number:05}{suffix}"
@@ -62,13 +64,14 @@ class Shard:
     @cached_property
     def _stamps(self) -> list[pa.ChunkedArray] | None:
         path = self.path("stamps", ".arrow")
-        return read_arrow(path).columns if path.exists() else None
+        return read_arrow(path).columns if self.has_stamps or path.exists() else None
 
     def has_features(self, name: str) -> bool:
         return self.path(name, ".npy").exists()
 
     def features(self, name: str) -> NDArray[np.float32]:
-        return np.load(self.path(name, ".npy"), mmap_mode="r")
+        with reading(self.path(name, ".npy")):
+            return np.load(self.path(name, ".npy"), mmap_mode="r")
 
     def write_features(self, name: str, features: NDArray[np.float32]) -> None:
         with replacing(self.path(name, ".npy")) as stream:
@@ -94,6 +97,7 @@ class Manifest:
     skipped: dict[str, int]  # Counts by reason.
     amended: dict[str, int]
     already_present: int
+    stamp_shards: list[int] = field(default_factory=list)  # Those known to have stamps.
 
     @property
     def rows(self) -> int:
@@ -117,8 +121,9 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        fields = json.loads(cls.path(folder).read_bytes())
-        check_version(fields.pop("version"), folder)
+        with reading(cls.path(folder)):
+            fields = json.loads(cls.path(folder).read_bytes())
+            check_version(fields.pop("version"), folder)
         return cls(**fields)
 
     def save(self, folder: Path) -> None:

@@ -19,18 +19,25 @@ FEW_IDS = 100  # Up to this many are looked up one by one, with no pass over the
 
 
 class Store:
-    """Batches read as one. Rows count on from batch to batch, so a row's number never changes."""
+    """Batches read as one. Rows count on from batch to batch, so a row's number never changes.
 
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self.folders = tuple(folders)
+    `limits` says, for each batch, how many of its shards count; None is all of them.
+    """
+
+    def __init__(self, folders: Sequence[Path], limits: Sequence[int | None] = ()) -> None:
+        self.folders, self.limits = tuple(folders), tuple(limits or [None] * len(folders))
         manifests = [Manifest.load(folder) for folder in folders]
         self.channels = tuple(dict.fromkeys(name for m in manifests for name in m.channels))
-        self.shards = [
-            Shard(folder, number)
-            for folder, manifest in zip(folders, manifests, strict=True)
-            for number in range(len(manifest.shard_rows))
-        ]
-        self.starts = np.cumsum([0, *(rows for m in manifests for rows in m.shard_rows)])
+        self.shards: list[Shard] = []
+        self.sizes: list[int] = []
+        for folder, manifest, limit in zip(folders, manifests, self.limits, strict=True):
+            sizes, stamped = manifest.shard_rows[:limit], set(manifest.stamp_shards)
+            self.shards += [Shard(folder, n, n in stamped) for n in range(len(sizes))]
+            self.sizes += sizes
+        self.starts = np.cumsum([0, *self.sizes])
+
+    def __add__(self, other: "Store") -> "Store":
+        return Store(self.folders + other.folders, self.limits + other.limits)
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -70,13 +77,20 @@ class Store:
                 f"Choose from {', '.join(numeric)}."
             )
 
+    def rows_in(self, shard_number: int) -> NDArray[np.int64]:
+        return np.arange(*self.starts[shard_number : shard_number + 2])
+
     def stamp(self, row: int) -> Stamp | None:
         number = int(self.starts.searchsorted(row, side="right")) - 1
         return self.shards[number].stamp(int(row - self.starts[number]))
 
     def features(self, name: str) -> NDArray[np.float32]:
         """A feature set, of shape (row, component)."""
-        return np.concatenate([shard.features(name) for shard in self.shards])
+        whole = np.empty((len(self), self.shards[0].features(name).shape[1]), np.float32)
+        # One file at a time, since a process may hold only so many open.
+        for shard, part in zip(self.shards, np.split(whole, self.starts[1:-1]), strict=True):
+            part[:] = shard.features(name)
+        return whole
 
     def write_features(self, name: str, features: NDArray[np.float32]) -> None:
         for shard, part in zip(self.shards, np.split(features, self.starts[1:-1]), strict=True):

@@ -19,6 +19,7 @@ from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import replacing
 
 SHARD_BYTES = 64 * 2**20
+FIRST_SHARD_STAMPS = 2048  # Each after it may hold twice as many, so that vetting can start soon.
 
 
 def write_batch(chunks: Iterable[Chunk], folder: Path, earlier: Store | None = None) -> Manifest:
@@ -36,7 +37,7 @@ def write_batch(chunks: Iterable[Chunk], folder: Path, earlier: Store | None = N
         fresh = _without_known(chunk, earlier) if earlier and len(chunk.catalogue) else chunk
         already_present += len(chunk.catalogue) - len(fresh.catalogue)
         if len(fresh.catalogue):
-            shards.append(Shard(folder, len(shards)))
+            shards.append(Shard(folder, len(shards), any(fresh.stamps)))
             shards[-1].write(fresh.catalogue, fresh.stamps)
             channels.update({name: None for s in fresh.stamps if s for name in s.channels})
 
@@ -51,6 +52,7 @@ def write_batch(chunks: Iterable[Chunk], folder: Path, earlier: Store | None = N
         skipped=dict(Counter(remark.reason for remark in skipped)),
         amended=dict(Counter(remark.reason for remark in amended)),
         already_present=already_present,
+        stamp_shards=[shard.number for shard in shards if shard.has_stamps],
     )
     manifest.save(folder)
     return manifest
@@ -58,15 +60,25 @@ def write_batch(chunks: Iterable[Chunk], folder: Path, earlier: Store | None = N
 
 def _shard_sized(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     waiting: list[Chunk] = []
-    size = 0
-    for chunk in chunks:
+    size, stamps, most_stamps = 0, 0, FIRST_SHARD_STAMPS
+    for chunk in (piece for whole in chunks for piece in _split(whole)):
         waiting.append(chunk)
         size += chunk.catalogue.nbytes + sum(stamp.pixels.nbytes for stamp in chunk.stamps if stamp)
-        if size >= SHARD_BYTES:
+        stamps += len(chunk.stamps)
+        if size >= SHARD_BYTES or stamps >= most_stamps:
             yield _merge(waiting)
-            waiting, size = [], 0
+            waiting, size, stamps, most_stamps = [], 0, 0, 2 * most_stamps
     if waiting:
         yield _merge(waiting)
+
+
+def _split(chunk: Chunk) -> Iterator[Chunk]:
+    if not chunk.stamps:
+        yield chunk
+    for start in range(0, len(chunk.stamps), FIRST_SHARD_STAMPS):
+        rows = slice(start, start + FIRST_SHARD_STAMPS)
+        remarks = () if start else (chunk.skipped, chunk.amended)
+        yield Chunk(chunk.catalogue[rows], chunk.stamps[rows], *remarks)
 
 
 def _merge(chunks: Sequence[Chunk]) -> Chunk:

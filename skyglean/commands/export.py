@@ -41,8 +41,6 @@ def export(
             draft.seek(0)
             shutil.copyfileobj(draft, sys.stdout.buffer)
         return
-    if not output.parent.is_dir():
-        raise InputError(f"The folder {output.parent} does not exist.")
     with replacing(output) as stream:
         writer.write(selection, stream)
     print(f"Wrote {len(selection.table):,} candidates to {output}.", file=sys.stderr)

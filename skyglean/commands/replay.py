@@ -37,9 +37,10 @@ def replay(
     for line in answers.account:
         print(line, file=sys.stderr)
 
+    pool = dataset.load_pool()
     with progress_bars() as bars:
         found = [
-            replaying.replay(each.fit(dataset.pool), answers.scores, views=views, batch=batch)
+            replaying.replay(each.fit(pool), answers.scores, views=views, batch=batch)
             for each in bars.track(rankers, description=f"Replaying {ranker}")
         ]
     if plot:

@@ -1,11 +1,11 @@
-"""`skyglean serve` and `skyglean demo`."""
+"""`skyglean serve`, `skyglean demo` and `skyglean worker`."""
 
 import signal
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlencode
 
@@ -13,6 +13,7 @@ import typer
 
 from skyglean.commands.session import open_data_folder, run_here
 from skyglean.sky.errors import InputError
+from skyglean.webapp.jobs.queues import Queue
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 HOST = "127.0.0.1"
 USUAL_PORT = 8742
 THREADS = 8
+USUAL_QUEUES = (Queue.INTERACTIVE, Queue.BATCH)
 
 Port = Annotated[
     int | None,
@@ -28,11 +30,15 @@ Port = Annotated[
 Browser = Annotated[bool, typer.Option(help="Open a browser that is already signed in.")]
 
 
-def serve(port: Port = None, browser: Browser = True) -> None:
+def serve(
+    port: Port = None,
+    browser: Browser = True,
+    workers: Annotated[bool, typer.Option(help="Off, leave all work to skyglean worker.")] = True,
+) -> None:
     """Run the web app and its workers on this machine, until Ctrl-C."""
     user = open_data_folder()
     with _only_server():
-        _serve(user, port, browser, landing="/")
+        _serve(user, port, browser, "/", USUAL_QUEUES if workers else ())
 
 
 def demo(port: Port = None, browser: Browser = True) -> None:
@@ -52,7 +58,35 @@ def demo(port: Port = None, browser: Browser = True) -> None:
         dataset = Dataset.objects.get(name=fixture("demo")["galaxies"]["name"])
         if dataset.notice:
             print(dataset.notice)
-        _serve(user, port, browser, dataset.hunts.earliest("created_at").get_absolute_url())
+        landing = dataset.hunts.earliest("created_at").get_absolute_url()
+        _serve(user, port, browser, landing, USUAL_QUEUES)
+
+
+def worker(
+    queues: Annotated[
+        list[Queue] | None,
+        typer.Option("--queue", help="By default, batch. Repeat it for a process more each time."),
+    ] = None,
+) -> None:
+    """Work for a server, on its machine or another, until Ctrl-C."""
+    open_data_folder()
+    from django.conf import settings
+
+    from skyglean.workers.checkup import probe_device
+    from skyglean.workers.supervisor import supervised_workers
+
+    queues = queues or [Queue.BATCH]
+    if Queue.GPU in queues and probe_device()["type"] == "cpu":
+        raise InputError("torch finds no GPU here. Run skyglean doctor, or use --queue batch.")
+    _stop_on_signals()
+    with supervised_workers(queues), suppress(KeyboardInterrupt):
+        print(f"Working for {settings.HOME}: {', '.join(queues)}. Stop with Ctrl-C.", flush=True)
+        threading.Event().wait()
+
+
+def _stop_on_signals() -> None:
+    for stopping in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stopping, signal.default_int_handler)
 
 
 @contextmanager
@@ -70,7 +104,9 @@ def _only_server() -> Iterator[None]:
         yield
 
 
-def _serve(user: "User", port: int | None, browser: bool, landing: str) -> None:
+def _serve(
+    user: "User", port: int | None, browser: bool, landing: str, queues: Sequence[Queue]
+) -> None:
     import waitress
     from django.conf import settings
     from django.urls import reverse
@@ -81,7 +117,10 @@ def _serve(user: "User", port: int | None, browser: bool, landing: str) -> None:
     from skyglean.workers.supervisor import supervised_workers
 
     listener = _listen(port)
-    server = waitress.create_server(application, sockets=[listener], threads=THREADS)
+    scheme = "https" if settings.PUBLIC_URL else "http"  # As it was when it reached the proxy.
+    server = waitress.create_server(
+        application, sockets=[listener], threads=THREADS, url_scheme=scheme
+    )
 
     local_url = f"http://{HOST}:{listener.getsockname()[1]}"
 
@@ -91,9 +130,8 @@ def _serve(user: "User", port: int | None, browser: bool, landing: str) -> None:
         )
         return f"{settings.PUBLIC_URL or local_url}{reverse('sign-in')}?{query}"
 
-    for stopping in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stopping, signal.default_int_handler)
-    with supervised_workers():
+    _stop_on_signals()
+    with supervised_workers(queues):
         print(f"Serving {settings.HOME}. Stop with Ctrl-C. To sign in, open:\n")
         print(f"    {link(tokens.issue(user, Token.Purpose.SERVER))}\n", flush=True)
         if browser:

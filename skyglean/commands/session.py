@@ -1,5 +1,7 @@
 """What the commands that use the data folder have in common."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,6 +56,13 @@ def progress_bars() -> "Progress":
     from rich.progress import Progress
 
     return Progress(console=Console(stderr=True))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    with progress_bars() as bars:
+        bar = bars.add_task(title, total=1)
+        yield lambda fraction: bars.update(bar, completed=fraction)
 
 
 def run_here(job: "Job") -> None:

@@ -5,12 +5,16 @@ export class Refused extends Error {}
 
 let csrfToken = document.querySelector("meta[name=csrf-token]").content;
 
+/** A proxy's own error page says nothing of whether a label is sound. */
+const isOurs = (response) => response.headers.get("Content-Type")?.startsWith("text/plain");
+
 export async function request(url, options = {}) {
   const response = await fetch(url, { redirect: "manual", ...options }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
-  if (response.status === 400) throw new Refused(await response.text());
+  if (response.status === 400 && isOurs(response)) throw new Refused(await response.text());
+  if (response.status === 503 && isOurs(response)) throw new Error(await response.text());
   if (response.status === 403 || response.type === "opaqueredirect") {
     await renewToken();
     throw new Error("You are signed out. Open the server’s sign-in link in another tab.");

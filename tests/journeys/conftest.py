@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests import servers
 from tests.journeys.installation import Installation
 from tests.samples import write_features
 
@@ -13,6 +14,15 @@ expect.set_options(timeout=60_000)
 @pytest.fixture
 def skyglean(tmp_path):
     installation = Installation(tmp_path / "home")
+    yield installation
+    installation.kill()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    if not servers.are_installed():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs PostgreSQL and Redis")
+    installation = Installation(tmp_path / "cluster", on_cluster=True)
     yield installation
     installation.kill()
 

@@ -2,24 +2,45 @@
 
 import csv
 import io
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 
-COMMAND = [sys.executable, "-P", "-m", "skyglean"]
+from tests import servers
+
+PYTHON = [sys.executable, "-P"]
+COMMAND = [*PYTHON, "-m", "skyglean"]
+CHECKOUT = Path(__file__).parents[2]
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
+    return outcome
 
 
 class Installation:
-    def __init__(self, home):
+    def __init__(self, home, on_cluster=servers.IS_WANTED_THROUGHOUT):
         self.home = home
-        self.environment = {**os.environ, "SKYGLEAN_HOME": str(home), "OMP_NUM_THREADS": "1"}
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if "SKYGLEAN_" not in name},
+            **(servers.cluster_settings() if on_cluster else {}),
+            "SKYGLEAN_HOME": str(home),
+            "OMP_NUM_THREADS": "1",
+        }
         self.server = None
         self.port = 0
+        self._started = []
 
     def attempt(self, *arguments):
         command = [*COMMAND, *map(str, arguments)]
@@ -30,18 +51,27 @@ class Installation:
         assert finished.returncode == 0, finished.stderr
         return finished.stdout
 
+    def python(self, *arguments):
+        """Run Python on this installation, with the tests importable, and return its output."""
+        command = [sys.executable, *arguments]
+        return subprocess.check_output(command, env=self.environment, text=True, cwd=CHECKOUT)
+
+    def contents(self):
+        return json.loads(self.python("-m", "tests.stored.contents"))
+
     def labels(self, name):
         rows = csv.DictReader(io.StringIO(self("export", name, "--select", "labelled")))
         return {row["id"]: row["label"] for row in rows}
 
-    def serve(self, command="serve"):
+    def start(self, *arguments):
+        command = [*COMMAND, *map(str, arguments)]
+        process = psutil.Popen(command, env=self.environment, stdout=subprocess.PIPE, text=True)
+        self._started.append(process)
+        return process
+
+    def serve(self, *options):
         """Start the server, on the same port as last time, and return its sign-in link."""
-        self.server = psutil.Popen(
-            [*COMMAND, command, "--no-browser", "--port", str(self.port)],
-            env=self.environment,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        self.server = self.start("serve", "--no-browser", "--port", self.port, *options)
         for line in self.server.stdout:
             if link := re.search(r"http://\S+", line):
                 self.port = urlsplit(link[0]).port
@@ -57,5 +87,7 @@ class Installation:
         return [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE]
 
     def kill(self):
-        if self.server and self.server.poll() is None:
-            self.stop(signal.SIGKILL)
+        for process in self._started:
+            if process.poll() is None:
+                process.kill()
+                process.communicate()

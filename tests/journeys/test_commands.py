@@ -61,7 +61,8 @@ def test_server_listens_on_loopback_and_refuses_a_second(imported):
     assert imported.stop() == []
 
 
-def test_folder_from_a_newer_version_is_refused(skyglean):
+def test_folder_from_a_newer_version_is_refused(tmp_path):
+    skyglean = Installation(tmp_path, on_cluster=False)
     skyglean("list")
     with sqlite3.connect(skyglean.home / "skyglean.sqlite3") as database:
         database.execute(

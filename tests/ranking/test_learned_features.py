@@ -60,8 +60,9 @@ def test_byol_learns_to_match_two_views_of_a_stamp(monkeypatch):
 def test_later_batch_and_examples_land_in_the_first_batchs_byol_space(tmp_path):
     first, later = stored_galaxies(tmp_path / "first"), stored_galaxies(tmp_path / "later")
     byol.train_byol(first, ignore)
-    embedding.embed_first(first, "byol", {}, ignore)
-    embedding.embed_more(later, embedding.Space.load(first.folders[0], "byol"), ignore)
+    embedding.fit_spaces(first, {"byol": {}}, ignore)
+    for batch in (first, later):
+        embedding.embed_shard(batch, 0, [embedding.Space.load(first.folders[0], "byol")], ignore)
     examples = embedding.embed_examples(first, ["table", "byol"], [first.stamp(3)])
 
     assert first.features("byol").var(0).sum() == pytest.approx(1, abs=1e-3)

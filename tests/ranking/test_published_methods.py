@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-import torch
 from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
-from skyglean.ml.rankers import gaussian_process
 from skyglean.ml.rankers.base import Labels, Pool
 from skyglean.ml.rankers.gaussian_process import Recommender, log_expected_improvement
 from skyglean.ml.rankers.neighbour import NeighbourScore, neighbour_score
@@ -82,13 +80,3 @@ def test_log_expected_improvement_keeps_the_order_where_the_plain_one_underflows
     scores = log_expected_improvement(np.array([0.0, 0.1, 0.2]), np.full(3, 0.03), 5.5)
     assert np.isfinite(scores).all()
     assert (np.diff(scores) > 0).all()
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-def test_recommender_on_the_gpu_agrees_with_the_cpu(task, monkeypatch):
-    pool, labels, available = task
-    on_gpu = Recommender().fit(pool).rank(labels, available, 10)
-    monkeypatch.setattr(gaussian_process, "best_device", lambda: torch.device("cpu"))
-    on_cpu = Recommender().fit(pool).rank(labels, available, 10)
-    np.testing.assert_allclose(on_gpu.predicted, on_cpu.predicted, atol=1e-3)

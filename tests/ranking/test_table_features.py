@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from scipy import stats
 
-from skyglean.ml.features import make_extractor
+from skyglean.ml.features import Inputs, make_extractor
 from skyglean.ml.features.table import column_quantiles
 
 
@@ -12,7 +12,7 @@ def reshape(name, first_batch, values):
         "columns": ["x"],
         "quantiles": column_quantiles(pa.table({"x": first_batch}), ["x"]),
     }
-    return make_extractor(name, settings)(pa.table({"x": values}), [])[:, 0]
+    return make_extractor(name, settings)(Inputs(catalogue=pa.table({"x": values})))[:, 0]
 
 
 def test_ranks_turn_a_heavy_tail_into_normal_scores():

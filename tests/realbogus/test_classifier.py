@@ -15,7 +15,7 @@ from skyglean.ml.realbogus.recipe import Recipe, Truth
 from skyglean.ml.realbogus.scoring import score
 from skyglean.ml.realbogus.thresholds import Verdict
 from skyglean.ml.realbogus.training import train
-from skyglean.sky.errors import InputError
+from skyglean.sky.errors import InputError, StorageError
 from skyglean.sky.stacks.psf import moffat
 from skyglean.sky.stamps import TRIPLET, Stamp
 
@@ -168,7 +168,7 @@ def test_a_saved_model_gives_the_same_scores(model, sample, tmp_path):
 
 def test_foreign_and_newer_model_files_are_refused(model, tmp_path, monkeypatch):
     safetensors.numpy.save_file({"weight": np.zeros(1)}, tmp_path / "foreign")
-    with pytest.raises(InputError, match="not a skyglean model"):
+    with pytest.raises(StorageError, match="damaged"):
         Model.load(tmp_path / "foreign")
     with monkeypatch.context() as patch:
         patch.setattr(model_file, "FORMAT_VERSION", model_file.FORMAT_VERSION + 1)
@@ -184,8 +184,14 @@ def test_models_and_reports_load_without_torch_or_astropy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
+def test_training_in_half_precision_learns(sample, quick, monkeypatch):
+    monkeypatch.setattr("skyglean.ml.device._gains_by_half_precision", lambda device: True)
+    labelled = sample(200, seed=9)
+    learned = train(labelled.stamps, labelled.truth, recipe=quick(steps=25, networks=1))
+    assert roc_auc_score(labelled.is_real, score(learned, labelled.stamps).probability) > 0.9
+
+
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_a_model_trained_on_the_gpu_scores_alike_on_the_cpu(sample, quick):
     labelled = sample(400, seed=9)
     learned = train(labelled.stamps, labelled.truth, recipe=quick(), device=torch.device("cuda"))

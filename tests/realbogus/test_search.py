@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -73,8 +75,21 @@ def test_stamps_are_blank_beyond_the_image():
     assert np.isnan(outside).all()
 
 
+def test_stack_too_large_for_the_gpu_is_searched_on_the_cpu(monkeypatch):
+    module = sys.modules[shift_and_stack.__module__]
+    matched_filter = module._matched_filter
+
+    def run_out(images, variance, psfs, device):
+        if device.type != "cpu":
+            raise torch.OutOfMemoryError
+        return matched_filter(images, variance, psfs, device)
+
+    on_cpu = find(mover(noise=2), device=torch.device("cpu"))
+    monkeypatch.setattr(module, "_matched_filter", run_out)
+    assert find(mover(noise=2), device=torch.device("cuda")).snr.tolist() == on_cpu.snr.tolist()
+
+
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_the_gpu_finds_what_the_cpu_does():
     on_gpu, on_cpu = (find(mover(noise=2), device=torch.device(d)) for d in ("cuda", "cpu"))
     assert on_gpu.start_px.tolist() == on_cpu.start_px.tolist()

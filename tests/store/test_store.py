@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from skyglean.sky.candidates import Chunk, Remark, with_unit
-from skyglean.sky.errors import InputError
+from skyglean.sky.errors import InputError, StorageError
 from skyglean.sky.stamps import Stamp
 from skyglean.sky.store import writer
 from skyglean.sky.store.dataset import Store
@@ -99,7 +99,7 @@ def test_batch_from_a_newer_version_is_refused(tmp_path):
 def test_damaged_shard_is_named(tmp_path):
     store = stored(tmp_path, chunk("a"))
     (tmp_path / "catalogue-00000.arrow").write_bytes(b"ARROW1")
-    with pytest.raises(InputError, match=r"catalogue-00000\.arrow is damaged"):
+    with pytest.raises(StorageError, match=r"catalogue-00000\.arrow is damaged"):
         store.ids([0])
 
 

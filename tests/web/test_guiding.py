@@ -48,5 +48,5 @@ def test_catalogue_columns_are_features_only_on_request(client, stamp_hunt):
     client.post(reverse("add-features", args=[stamp_hunt.dataset_id]), {"name": "table"})
     work()
     stamp_hunt.dataset.refresh_from_db()
-    assert list(stamp_hunt.dataset.pool.sets) == ["morphology", "table"]
+    assert list(stamp_hunt.dataset.load_pool().sets) == ["morphology", "table"]
     assert answers_of(stamp_hunt) == {0: "5"}

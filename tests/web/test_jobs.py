@@ -5,15 +5,18 @@ from django.utils import timezone
 from skyglean.sky.errors import InputError
 from skyglean.webapp.datasets.models import batch_folder
 from skyglean.webapp.jobs import broker, lifecycle
-from skyglean.webapp.jobs.models import Job, Lane
+from skyglean.webapp.jobs.models import Job, Lane, Worker
 from skyglean.workers.housekeeping import tidy
+from skyglean.workers.runner import Progress
 from tests.web.driving import run_import
 
 
 @pytest.fixture
 def job(owner):
     broker.prepare()
-    return lifecycle.enqueue("import", {}, title="Importing", lane=Lane.BATCH, user=owner)
+    return lifecycle.enqueue(
+        "import", {"name": "Later"}, title="Importing", lane=Lane.BATCH, user=owner
+    )
 
 
 def state_after_silence(job):
@@ -65,3 +68,36 @@ def test_failed_job_shows_its_reason_and_can_be_tried_again(client, tmp_path):
     assert "absent.csv" in client.get("/").text
     client.post(reverse("job-retry", args=[Job.objects.get().pk]))
     assert Job.objects.get().state == "waiting"
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The queue of each message that is sent from now on."""
+    queues = []
+    monkeypatch.setattr(broker, "send", lambda job_id, queue: queues.append(queue) or True)
+    return queues
+
+
+def test_work_goes_to_the_gpu_queue_only_while_a_worker_listens_to_it(job, sent):
+    Worker("a", "gpu").save()
+    state_after_silence(job)
+    Worker.objects.update(alive_at=timezone.now() - lifecycle.SILENCE)
+    state_after_silence(job)
+    assert sent == ["gpu", "batch"]
+
+
+def test_waiting_job_says_which_worker_it_lacks(client, job):
+    Worker("a", "interactive").save()
+    assert "skyglean worker --queue batch" in client.get(job.get_absolute_url()).text
+    Worker("b", "batch").save()
+    assert "Waiting for a worker" in client.get(job.get_absolute_url()).text
+
+
+def test_stopped_job_ends_at_its_next_step(client, job):
+    running, progress = lifecycle.claim(job.pk, "a"), Progress()
+    advance = progress.stage("Reading")
+    client.post(reverse("job-stop", args=[job.pk]))
+    progress.is_wanted = lifecycle.report(running)
+    with pytest.raises(InputError):
+        advance(0.5)
+    assert "Try again" in client.get(job.get_absolute_url()).text

@@ -107,7 +107,7 @@ def test_deleting_asks_first_and_takes_only_its_own(client, hunt, stamp_hunt, ho
     assert "2 labels" in client.post(address, {"name": "yes"}).text
     client.post(address, {"name": "Survey"})
     assert [path.name for path in (home / "rankings").iterdir()] == [stamp_hunt.pk]
-    assert list((home / "batches").iterdir()) == list(stamp_hunt.dataset.batch_folders())
+    assert list((home / "batches").iterdir()) == list(stamp_hunt.dataset.store.folders)
     assert client.get(hunt.get_absolute_url()).status_code == 404
     work()
 

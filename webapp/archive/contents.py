@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from skyglean.webapp.datasets.cuts import standing_cuts
 from skyglean.webapp.datasets.models import Cut
 from skyglean.webapp.hunts.models import Hunt
-from skyglean.webapp.hunts.rankings import request_ranking
+from skyglean.webapp.hunts.rankings import request_rankings
 
 
 @dataclass(frozen=True)
@@ -55,5 +55,4 @@ def undo_cut(cut: Cut) -> None:
     """Return a cut's candidates to every hunt's queue. The record of the cut stays."""
     cut.undone_at = timezone.now()
     cut.save(update_fields=["undone_at"])
-    for hunt in cut.dataset.hunts.all():
-        request_ranking(hunt)
+    request_rankings(cut.dataset)

@@ -17,7 +17,7 @@ from skyglean.webapp.datasets.cuts import make_cut
 from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Cut
 from skyglean.webapp.hunts.models import Acceptance
-from skyglean.webapp.hunts.rankings import request_ranking
+from skyglean.webapp.hunts.rankings import request_rankings
 
 
 def choose(
@@ -60,7 +60,8 @@ def preview(classifier: Classifier, thresholds: Thresholds) -> Preview:
 def apply(classifier: Classifier, thresholds: Thresholds, user: User) -> Cut:
     """Cut the dataset, in place of any earlier cut by this same model."""
     hunt, scores = classifier.hunt, classifier.scores
-    hunt.lock()
+    for each in hunt.dataset.hunts.all():  # All in one order, or two cuts could deadlock.
+        each.lock()
     if earlier := classifier.standing_application():
         undo_cut(earlier.cut)
 
@@ -84,6 +85,5 @@ def apply(classifier: Classifier, thresholds: Thresholds, user: User) -> Cut:
         reject_below=thresholds.reject_below,
         accept_from=thresholds.accept_from,
     )
-    for each in hunt.dataset.hunts.all():
-        request_ranking(each)
+    request_rankings(hunt.dataset)
     return cut

@@ -16,7 +16,7 @@ from skyglean.sky.store.files import read_arrow, write_arrow
 from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Dataset, ImplantList
 from skyglean.webapp.hunts.models import Verdict
-from skyglean.webapp.hunts.rankings import request_ranking
+from skyglean.webapp.hunts.rankings import request_rankings
 from skyglean.webapp.keys import new_key
 
 RADIUS_ARCSEC = 1.0
@@ -100,5 +100,4 @@ def _mark_verdicts(dataset: Dataset) -> None:
     for verdict in changed:
         verdict.is_implant = not verdict.is_implant
     Verdict.objects.bulk_update(changed, ["is_implant"])
-    for hunt in dataset.hunts.all():
-        request_ranking(hunt)
+    request_rankings(dataset)

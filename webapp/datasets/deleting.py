@@ -6,12 +6,14 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import RestrictedError
+from django.db.models import Q, RestrictedError
 
 from skyglean.sky.errors import InputError
+from skyglean.webapp.backups.lock import no_other_backup
 from skyglean.webapp.datasets.models import Cut, Dataset
 from skyglean.webapp.explore.maps import layout_path
 from skyglean.webapp.hunts.models import Hunt, Label
+from skyglean.webapp.jobs import lifecycle
 from skyglean.webapp.jobs.models import Job
 
 
@@ -28,9 +30,9 @@ def delete_hunt(hunt: Hunt) -> None:
 
 
 def delete_dataset(dataset: Dataset) -> None:
-    hunts = list(dataset.hunts.all())
+    key, hunts = dataset.pk, list(dataset.hunts.all())
     paths = [
-        *dataset.batch_folders(),
+        *(batch.folder for batch in dataset.batches.all()),
         layout_path(dataset),
         dataset.index_path.parent,
         *(cut.path for cut in Cut.objects.filter(dataset=dataset)),
@@ -39,6 +41,8 @@ def delete_dataset(dataset: Dataset) -> None:
         *(path for hunt in hunts for path in _files_of(hunt)),
     ]
     _delete(dataset, hunts, paths)
+    adding = Q(kind="import", arguments__name=dataset.name) | Q(arguments__dataset=key)
+    lifecycle.stop(Job.objects.filter(adding), f"{dataset} was deleted.")
 
 
 def _files_of(hunt: Hunt) -> list[Path]:
@@ -50,6 +54,7 @@ def _files_of(hunt: Hunt) -> list[Path]:
     ]
 
 
+@no_other_backup()
 def _delete(thing: Dataset | Hunt, hunts: list[Hunt], paths: list[Path]) -> None:
     """The rows go first, so that a crash leaves stray files and never a pointer to none."""
     try:

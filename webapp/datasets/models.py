@@ -25,13 +25,6 @@ def batch_folder(key: str) -> Path:
 _open_store = functools.lru_cache(maxsize=8)(Store)
 
 
-@functools.lru_cache(maxsize=2)
-def _load_pool(store: Store, names: tuple[str, ...]) -> Pool:
-    return Pool(
-        {name: store.features(name) for name in names}, store.stamp if store.channels else None
-    )
-
-
 class Role(models.IntegerChoices):
     """Each can do all that the ones before it can."""
 
@@ -78,12 +71,14 @@ class Dataset(models.Model):
     def allows(self, user: User, role: Role) -> bool:
         return self.memberships.filter(user=user, role__gte=role).exists()
 
-    def batch_folders(self) -> tuple[Path, ...]:
-        return tuple(batch_folder(key) for key in self.batches.values_list("pk", flat=True))
+    def open_store(self) -> Store:
+        """As it stands now. `store` stays as it stood when it was first asked for."""
+        batches = dict(self.batches.values_list("pk", "shards"))
+        return _open_store(tuple(map(batch_folder, batches)), tuple(batches.values()))
 
     @functools.cached_property
     def store(self) -> Store:
-        return _open_store(self.batch_folders())
+        return self.open_store()
 
     @property
     def index_path(self) -> Path:
@@ -91,9 +86,10 @@ class Dataset(models.Model):
         name = f"{len(self.store)}-{len(self.feature_sets)}.faiss"
         return settings.HOME / "indexes" / self.pk / name
 
-    @property
-    def pool(self) -> Pool:
-        return _load_pool(self.store, tuple(self.feature_sets))
+    def load_pool(self) -> Pool:
+        """Read afresh, and whole: about a gigabyte for each million candidates."""
+        sets = {name: self.store.features(name) for name in self.feature_sets}
+        return Pool(sets, self.store.stamp if self.store.channels else None)
 
 
 class Membership(models.Model):
@@ -114,6 +110,7 @@ class Batch(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="batches")
     first_row = models.PositiveBigIntegerField()
     source = models.TextField()
+    shards = models.PositiveIntegerField(null=True)  # That count so far. Null once they all do.
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -129,6 +126,10 @@ class Batch(models.Model):
     @functools.cached_property
     def manifest(self) -> Manifest:
         return Manifest.load(self.folder)
+
+    @property
+    def rows(self) -> int:
+        return sum(self.manifest.shard_rows[: self.shards])
 
 
 class Cut(models.Model):

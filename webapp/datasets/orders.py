@@ -45,7 +45,8 @@ class ImportOrder:
         if self.reject_if:
             Condition.parse(self.reject_if)
 
-        if self.existing(user) and (self.features or self.backbone):
+        existing = self.existing(user)
+        if existing and (set(self.features) - set(existing.feature_sets) or self.backbone):
             raise InputError(
                 f"{self.name} exists, and a further batch gets the features that it already has. "
                 "Leave the features and backbone out, or choose another name."

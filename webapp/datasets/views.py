@@ -5,6 +5,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from skyglean.sky.errors import StorageError
 from skyglean.sky.store.batch import remarks_path
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets import deleting
@@ -21,12 +22,15 @@ PREVIEW_ROWS = 6
 
 def home(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
-    datasets = [
-        (dataset, range(min(len(dataset.store), PREVIEW_ROWS)))
-        for dataset in Dataset.objects.visible_to(user).prefetch_related("hunts")
-    ]
+    datasets, damaged = [], []
+    for dataset in Dataset.objects.visible_to(user).prefetch_related("hunts"):
+        try:
+            datasets.append((dataset, range(min(len(dataset.store), PREVIEW_ROWS))))
+        except StorageError as error:
+            damaged.append(f"{dataset} cannot be opened. {error}")
     jobs = Job.objects.filter(user=user).exclude(state=Job.State.DONE).order_by("created_at")
-    return render(request, "datasets/home.html", {"datasets": datasets, "jobs": jobs})
+    context = {"datasets": datasets, "damaged": damaged, "jobs": jobs}
+    return render(request, "datasets/home.html", context)
 
 
 @dataset_view

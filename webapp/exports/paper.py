@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from django.template.loader import render_to_string
 
-from skyglean.ml.features.embedding import Space
+from skyglean.ml.features.space import Space
 from skyglean.ml.rankers import RANKERS
 from skyglean.sky.export import WRITERS, Selection
 from skyglean.sky.export.contact_sheet import MAX_STAMPS

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.sky.store.writer import write_batch
+from skyglean.webapp.backups.lock import no_other_backup
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.models import ExampleSet, Hunt
 from skyglean.webapp.hunts.rankings import request_ranking
@@ -48,6 +49,7 @@ def add_stamps(hunt: Hunt, user: User, paths: Sequence[Path], lane: Lane) -> Job
     return enqueue("examples", {"hunt": hunt.pk}, title="Embedding examples", lane=lane, user=user)
 
 
+@no_other_backup()
 def remove(hunt: Hunt, key: str) -> None:
     for examples in hunt.example_sets.filter(pk=key):
         folder = examples.folder

@@ -12,6 +12,7 @@ from skyglean.ml.rankers import RANKERS, base
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import write_arrow
 from skyglean.webapp.datasets.cuts import cut_mask
+from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.hunts.audits import draw_audits
 from skyglean.webapp.hunts.models import Action, Hunt, Label, Ranking
 from skyglean.webapp.hunts.scope import undecided_mask
@@ -41,6 +42,11 @@ def request_ranking(hunt: Hunt) -> None:
     is_slow = RANKERS[Hunt.objects.values_list("ranker", flat=True).get(pk=hunt.pk)].needs_stamps
     lane = Lane.BATCH if is_slow else Lane.INTERACTIVE
     enqueue("rank", {"hunt": hunt.pk}, title="Ranking", lane=lane, subject=hunt.pk)
+
+
+def request_rankings(dataset: Dataset) -> None:
+    for hunt in dataset.hunts.all():
+        request_ranking(hunt)
 
 
 def snapshot(hunt_key: str) -> tuple[Hunt, Snapshot]:

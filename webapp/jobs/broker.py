@@ -12,19 +12,16 @@ from kombu.transport import sqlalchemy as embedded
 from sqlalchemy.exc import SQLAlchemyError
 
 from skyglean.webapp.home import private_file
+from skyglean.webapp.jobs.queues import Queue
 
 TASK_NAME = "skyglean.run_job"
-
+PATIENCE_SECONDS = 2  # Somebody who has just pressed a key may be waiting.
 logger = logging.getLogger(__name__)
 
 
 @functools.cache
 def celery_app() -> Celery:
-    # This transport takes no option for it, and by default looks only once a second.
-    embedded.Transport.polling_interval = 0.05
-    app = Celery(
-        "skyglean", broker=f"sqla+sqlite:///{private_file(settings.BROKER_PATH)}", fixups=[]
-    )
+    app = Celery("skyglean", fixups=[])
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
@@ -34,26 +31,41 @@ def celery_app() -> Celery:
         worker_redirect_stdouts=False,
         broker_connection_max_retries=None,
     )
+    if settings.BROKER_URL:
+        app.conf.broker_url = settings.BROKER_URL
+        app.conf.broker_transport_options = {
+            "global_keyprefix": f"skyglean-{settings.INSTALLATION}:",  # One Redis may serve many.
+            "max_retries": 0,  # For a sender. Workers keep trying.
+            "socket_connect_timeout": PATIENCE_SECONDS,
+            "socket_timeout": PATIENCE_SECONDS,
+        }
+    else:
+        # This transport takes no option for it, and by default looks only once a second.
+        embedded.Transport.polling_interval = 0.05
+        app.conf.broker_url = f"sqla+sqlite:///{private_file(settings.BROKER_PATH)}"
     return app
 
 
-def send(job_id: str, lane: str) -> None:
+def send(job_id: str, queue: Queue) -> bool:
+    """Whether the broker took the message."""
     try:
-        celery_app().send_task(TASK_NAME, [job_id], queue=lane)
+        celery_app().send_task(TASK_NAME, [job_id], queue=queue.value)
     except (OperationalError, SQLAlchemyError) as error:
-        logger.warning(
-            "The broker did not take job %s, which will be sent again: %s", job_id, error
-        )
+        logger.warning("The broker did not take job %s: %s", job_id, error)
+        return False
+    return True
 
 
 def prepare() -> None:
     """Create the embedded broker's tables and queues before several processes race to."""
-    with celery_app().connection_for_write() as connection:
-        for lane in ("interactive", "batch"):
-            connection.default_channel.queue_declare(lane, durable=True, auto_delete=False)
+    if not settings.BROKER_URL:
+        with celery_app().connection_for_write() as connection:
+            for queue in Queue:
+                connection.default_channel.queue_declare(queue.value, auto_delete=False)
 
 
 def prune() -> None:
     """Delete the delivered messages that the embedded broker would keep for ever."""
-    with closing(sqlite3.connect(settings.BROKER_PATH, timeout=30)) as database, database:
-        database.execute("DELETE FROM kombu_message WHERE NOT visible")
+    if not settings.BROKER_URL:
+        with closing(sqlite3.connect(settings.BROKER_PATH, timeout=30)) as database, database:
+            database.execute("DELETE FROM kombu_message WHERE NOT visible")

@@ -1,19 +1,40 @@
 from datetime import timedelta
+from typing import Self
 
 from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from skyglean.webapp.jobs.queues import Queue
 from skyglean.webapp.keys import new_key
+
+SILENCE = timedelta(seconds=45)  # What is unheard of for this long is taken for dead or lost.
+_PROCESSOR_KINDS = ("link", "map")  # Batch work that a GPU would not speed up.
 
 
 class Lane(models.TextChoices):
-    """The Celery queues. Somebody is waiting on interactive work, so it has its own."""
+    """Who runs a job. Somebody is waiting on interactive work, so it has workers of its own."""
 
     INTERACTIVE = "interactive"
     BATCH = "batch"
     TERMINAL = "terminal"  # Run by a command in its own process, and by no worker.
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def living(self) -> Self:
+        return self.filter(alive_at__gte=timezone.now() - SILENCE)
+
+
+class Worker(models.Model):
+    name = models.CharField(primary_key=True, max_length=300)  # Its host and process id.
+    queue = models.CharField(max_length=20)
+    alive_at = models.DateTimeField(auto_now=True)
+
+    objects = WorkerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Job(models.Model):
@@ -28,9 +49,7 @@ class Job(models.Model):
     arguments = models.JSONField()
     title = models.CharField(max_length=300)
     lane = models.CharField(max_length=20, choices=Lane)
-    user = models.ForeignKey(
-        User, models.CASCADE, null=True
-    )  # Null for work that nobody asked for.
+    user = models.ForeignKey(User, models.CASCADE, null=True)  # Null if nobody asked for it.
     subject = models.CharField(max_length=100, blank=True, db_index=True)
 
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
@@ -59,6 +78,23 @@ class Job(models.Model):
     @property
     def is_active(self) -> bool:
         return self.state in (self.State.WAITING, self.State.RUNNING)
+
+    @property
+    def queue(self) -> Queue:
+        """Where it would be sent now."""
+        suits_gpu = self.lane == Lane.BATCH and self.kind not in _PROCESSOR_KINDS
+        if suits_gpu and Worker.objects.living().filter(queue=Queue.GPU).exists():
+            return Queue.GPU
+        return Queue(self.lane)
+
+    @property
+    def trouble(self) -> str:
+        """Why it failed, or why it cannot start."""
+        if self.error or self.state != self.State.WAITING or self.lane == Lane.TERMINAL:
+            return self.error
+        if Worker.objects.living().filter(queue=self.queue).exists():
+            return ""
+        return f"No worker takes such jobs. Start one: skyglean worker --queue {self.queue}"
 
     @property
     def time_left(self) -> str:

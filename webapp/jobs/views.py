@@ -29,6 +29,13 @@ def retry(request: HttpRequest, key: str) -> HttpResponse:
 
 
 @require_POST
+def stop(request: HttpRequest, key: str) -> HttpResponse:
+    job = get_object_or_404(Job, pk=key, user=request.user)
+    lifecycle.stop(Job.objects.filter(pk=job.pk), "You stopped it.")
+    return redirect(job)
+
+
+@require_POST
 def dismiss(request: HttpRequest, key: str) -> HttpResponse:
     get_object_or_404(Job, pk=key, user=request.user, state=Job.State.FAILED).delete()
     return redirect("home")

@@ -16,7 +16,7 @@ from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.tiles import hunt_tiles
-from skyglean.webapp.jobs.lifecycle import last_error
+from skyglean.webapp.jobs.lifecycle import last_trouble
 from skyglean.webapp.jobs.models import Lane
 from skyglean.webapp.rescue import confirming, tracks
 from skyglean.webapp.rescue.forms import ReportForm, SearchForm
@@ -87,7 +87,7 @@ def start_search(request: HttpRequest, hunt: Hunt) -> HttpResponse:
 @hunt_view
 def track_page(request: HttpRequest, hunt: Hunt, number: int) -> HttpResponse:
     track = get_object_or_404(hunt.tracks, number=number)
-    failed = "" if track.is_searched else last_error("rescue", hunt.pk)
+    failed = "" if track.is_searched else last_trouble("rescue", hunt.pk)
     if "HX-Request" in request.headers:  # The page is waiting for the search.
         return (
             HttpResponseClientRefresh() if track.is_searched or failed else HttpResponse(status=204)

@@ -16,7 +16,7 @@ from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view
 from skyglean.webapp.hunts.models import Action, Hunt, Label
 from skyglean.webapp.hunts.rankings import prediction
-from skyglean.webapp.jobs.lifecycle import last_error
+from skyglean.webapp.jobs.lifecycle import last_trouble
 from skyglean.webapp.vetting.lineups import LINEUPS
 from skyglean.webapp.vetting.queue import deal
 
@@ -89,7 +89,7 @@ def hand(request: HttpRequest, hunt: Hunt) -> JsonResponse:
         **asdict(hunt.tally()),
         "ranking": ranking and ranking.number,
         "stale": is_stale,
-        "failure": last_error("rank", hunt.pk) if is_stale else "",
+        "failure": last_trouble("rank", hunt.pk) if is_stale else "",
         "held_elsewhere": dealt.held_elsewhere,
     }
     steps = _undoable_steps(hunt, user_of(request), wish.lineup) if wish.with_steps else None

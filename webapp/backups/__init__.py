@@ -1,0 +1,1 @@
+"""Copy everything that is stored into one file, and bring it back."""
