@@ -1,4 +1,4 @@
-"""Simulated inputs for the speed benchmark."""
+"""Large simulated datasets for the speed benchmark, written straight into the store."""
 
 import shutil
 
@@ -6,35 +6,25 @@ import numpy as np
 import pyarrow as pa
 
 from skyglean.sky.candidates import Chunk
-from skyglean.sky.render import BLEND, Look, render
-from skyglean.sky.simulation import galaxies
 from skyglean.sky.stamps import Stamp
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.writer import write_batch
 from skyglean.webapp.accounts.tokens import local_user
 from skyglean.webapp.datasets.cuts import make_cut
 from skyglean.webapp.datasets.models import Cut, Dataset, Role, batch_folder
-from skyglean.webapp.fixtures import fixture
 from skyglean.webapp.hunts.starting import start_hunt
 from skyglean.webapp.keys import new_key
 
-GALAXIES = "Galaxies"
 CHUNK_ROWS = 20_000
 
 
-def write_galaxies(folder, seed):
-    """The demo's mixture of 3,000, as PNG files."""
-    kinds = galaxies.shuffle_kinds(fixture("demo")["galaxies"]["counts"], seed)
-    stamps = (stamp for chunk in galaxies.simulate(kinds, seed) for stamp in chunk.stamps)
-    folder.mkdir()
-    for name, stamp in zip(kinds, stamps, strict=True):
-        render(stamp, BLEND, Look())[0].save(folder / f"{name}.png")
-    return len(kinds)
-
-
-def generated_hunt(size, seed):
+def generated_hunt(model_name, size, seed):
     """A hunt on `size` candidates with 21 × 21 stamps, of which a quarter were cut upstream."""
-    random, model, key = np.random.default_rng(seed), Dataset.objects.get(name=GALAXIES), new_key()
+    random, model, key = (
+        np.random.default_rng(seed),
+        Dataset.objects.get(name=model_name),
+        new_key(),
+    )
     write_batch(_chunks(size, random), batch_folder(key))
     sets = model.load_pool().sets
     for shard in Store([batch_folder(key)]).shards:
@@ -61,8 +51,10 @@ def _chunks(size, random):
         count = min(CHUNK_ROWS, size - start)
         columns = {
             "id": pa.array(np.arange(start, start + count) + 10**18).cast(pa.string()),
-            "ra_deg": random.uniform(100, 140, count),
-            "dec_deg": random.uniform(-20, 20, count),
+            "ra_deg": random.uniform(5, 45, count),
+            "dec_deg": random.uniform(-10, 30, count),
+            "mjd_utc": 60600.4 + 2 * random.integers(5, size=count),
+            "obscode": pa.repeat("568", count),
             "snr": random.lognormal(2, 0.5, count),
         }
         yield Chunk(pa.table(columns), stamps[:count])

@@ -1,20 +1,25 @@
-"""The speed of the real server, from Chromium and from API clients, while its workers re-rank."""
+"""The speed of the real server, from Chromium and from API clients, while its workers work."""
 
 import re
 import shutil
 import subprocess
-import sys
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
+import psutil
 import urllib3
 from playwright.sync_api import sync_playwright
+from speed_timing import COMMAND, own_gb
 
 from skyglean.webapp.accounts import tokens
 from skyglean.webapp.accounts.models import Token
+from skyglean.webapp.datasets.orders import ImportOrder
+from skyglean.webapp.jobs import lifecycle
+from skyglean.webapp.jobs.models import Job, Lane
 
 KEY_PRESSES = 60
 PAUSE_SECONDS = 0.3  # Between one person's labels.
@@ -26,10 +31,11 @@ PAGES = {
     "progress": "progress/",
     "candidate": "candidates/5",
     "archive": "archive/",
-    "archive_cone": "archive/?ra=120&dec=0&radius=600",
+    "archive_cone": "archive/?ra=25&dec=10&radius=600",
+    "archive_like": "archive/?like=1000000000000000005",
     "table": "table/",
     "table_filter_sort": "table/?where=snr>9&sort=-snr",
-    "table_cone": "table/?ra=120&dec=0&radius=600",
+    "table_cone": "table/?ra=25&dec=10&radius=600",
     "table_id": "table/?id=12345",
     "more_like": "table/?view=grid&like=1000000000000000005",
     "map_points": "map/points/?map=sky",
@@ -50,19 +56,41 @@ WATCH_KEYS = """() => {
 }"""
 
 
-def measure(hunt):
-    with _server() as link, sync_playwright() as playwright:
+def measure(hunt, stamps):
+    """`stamps` is a folder to import while keys are pressed."""
+    figures = {}
+    # Django refuses to work in the thread that has Playwright's event loop.
+    with _server(figures) as link, ThreadPoolExecutor(1) as django, sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = browser.new_page(base_url=link.split("/sign-in")[0] + hunt_path(hunt))
         page.set_default_timeout(600_000)
         page.goto(link)
-        figures = {f"{name}_ms": _page_ms(page, path) for name, path in PAGES.items()}
+        figures["slowest_first_request_ms"] = 0
+        for name, path in PAGES.items():
+            first, figures[f"{name}_ms"] = _page_ms(page, path)
+            figures["slowest_first_request_ms"] = max(first, figures["slowest_first_request_ms"])
         figures["sky_map_drawn_ms"] = _map_ms(page)
+        job = django.submit(_start_import, stamps).result()
         figures["keypress_p95_ms"] = _key_press_ms(page)
+        django.submit(_stop_import, job).result()
         browser.close()
-        with ThreadPoolExecutor(1) as outside_event_loop:
-            return figures | outside_event_loop.submit(_saving, hunt, link).result()
+        figures |= django.submit(_saving, hunt, link).result()
+    return figures
+
+
+def _start_import(stamps):
+    job = ImportOrder(uuid.uuid4().hex, [str(stamps)]).submit(tokens.local_user(), Lane.BATCH)
+    while job.is_active and not job.stage.startswith("Embedding"):
+        time.sleep(0.2)
+        job.refresh_from_db()
+    return job
+
+
+def _stop_import(job):
+    job.refresh_from_db()
+    assert job.is_active, "The import ended before the keys were pressed. Give it more stamps."
+    lifecycle.stop(Job.objects.filter(pk=job.pk), "It has served its purpose.")
 
 
 def hunt_path(hunt):
@@ -70,23 +98,37 @@ def hunt_path(hunt):
 
 
 @contextmanager
-def _server():
-    line = [sys.executable, "-P", "-m", "skyglean", "serve", "--no-browser", "--port", "0"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+def _server(figures):
+    """Also notes the peak memory of the server, and of the worker that ranks."""
+    line = [*COMMAND, "serve", "--no-browser", "--port", "0"]
+    with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield next(found[0] for text in server.stdout if (found := re.search(r"http\S+", text)))
+            link = next(
+                found[0] for text in server.stdout if (found := re.search(r"http\S+", text))
+            )
+            (ranker,) = [each for each in server.children() if "interactive" in each.cmdline()]
+            watched = {"server_peak_gb": server, "ranking_worker_peak_gb": ranker}
+            figures |= dict.fromkeys(watched, 0)
+
+            def watch():
+                while server.poll() is None:
+                    figures.update({n: max(figures[n], own_gb(watched[n])) for n in watched})
+                    time.sleep(0.05)
+
+            threading.Thread(target=watch, daemon=True).start()
+            yield link
         finally:
             server.terminate()
 
 
 def _page_ms(page, path):
-    """The slowest of several requests, after one that warms the caches."""
+    """That of the first request, which warms the caches, and the slowest of several more."""
     times = []
     for _ in range(1 + REPEATS):
         start = time.perf_counter()
         assert page.request.get(path, timeout=600_000).ok, path
-        times.append(time.perf_counter() - start)
-    return 1000 * max(times[1:])
+        times.append(1000 * (time.perf_counter() - start))
+    return times[0], max(times[1:])
 
 
 def _map_ms(page):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from skyglean.ml.sampling import sample_rows
 from skyglean.sky.store.dataset import Store
@@ -25,18 +25,25 @@ class SimilarityIndex:
         if len(store) <= EXACT_ROWS:
             self._index = self._filled("Flat")
             return
-        if not path.exists():
+        try:
+            self._index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP)
+        except RuntimeError:  # It is missing or damaged.
             index = self._filled(f"IVF{int(np.sqrt(len(store)) / 2)},SQ8")
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as stream:
                 faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))  # type: ignore[attr-defined]
-        self._index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP)
+            self._index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP)
         faiss.extract_index_ivf(self._index).nprobe = CELLS_SEARCHED
 
     def nearest(self, row: int, count: int) -> list[int]:
         """The rows most like `row`, nearest first and without `row` itself."""
-        _, found = self._index.search(self._store.vectors(self._names, [row]), count + 1)
-        return [other for other in found[0].tolist() if other not in (row, -1)][:count]
+        return [other for other in self.around([row], count + 1).tolist() if other != row][:count]
+
+    def around(self, rows: ArrayLike, count: int) -> NDArray[np.int64]:
+        """About `count` rows in all: the nearest to each of `rows` in turn."""
+        queries = self._store.vectors(self._names, rows)
+        _, found = self._index.search(queries, -(-count // len(queries)))
+        return found[found >= 0]
 
     def _filled(self, recipe: str) -> faiss.Index:
         store, names = self._store, self._names
@@ -62,15 +69,17 @@ class SimilarityIndex:
 
 
 def squared_distances(
-    store: Store, names: Sequence[str], examples: NDArray[np.int64]
+    store: Store, names: Sequence[str], examples: NDArray[np.int64], rows: NDArray[np.int64]
 ) -> NDArray[np.float32]:
-    """Of every row from the nearest of the example rows."""
+    """Of each of `rows` from the nearest of the example rows."""
     targets = {name: store.vectors([name], examples) for name in names}
-    parts = []
-    for shard in store.shards:
-        squares = sum(_squares(shard.features(name), targets[name]) for name in names)
-        parts.append(np.min(squares, axis=1))
-    return np.concatenate(parts)
+    distances = np.empty(len(rows), np.float32)
+    for shard, places, indices in store.locate(rows):
+        # Picking most of a shard's rows out takes longer than measuring them all.
+        before, after = (slice(None), indices) if len(indices) > 5000 else (indices, slice(None))
+        squares = sum(_squares(shard.features(n)[before], targets[n]) for n in names)
+        distances[places] = np.min(squares, axis=1)[after]
+    return distances
 
 
 def _squares(features: NDArray[np.float32], targets: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,5 +1,7 @@
 """The `skyglean` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -83,6 +85,9 @@ def _options(
 
 
 def main() -> None:
+    # Torch and its kin make a million objects as they load, and collecting those wastes seconds.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

@@ -10,6 +10,7 @@ from scipy import special
 
 from skyglean.ml.device import best_device, halving
 from skyglean.ml.rankers.base import TOP_SCORE, Labels, Pool, Ranker, Ranking, Reason, best
+from skyglean.ml.rankers.screening import Screen
 
 START = 10  # Labels before the first fit.
 TRADE_OFF = 0.5  # ξ: the improvement that counts as none.
@@ -29,6 +30,7 @@ class Recommender(Ranker):
         steps = ((np.arange(START) + random.random(START)) * len(pool) / START).astype(int)
         self._start_scores = random.random(len(pool))
         self._start_scores[order[steps]] += 1
+        self._screen = Screen([self._features], random)
         return self
 
     def rank(self, labels: Labels, available: NDArray[np.bool_], count: int) -> Ranking:
@@ -38,11 +40,15 @@ class Recommender(Ranker):
 
         model = Process(*self._training_set(labels, MAX_TUNING_LABELS)).tune()
         model.set_train_data(*self._training_set(labels, MAX_LABELS), strict=False)
-        mean, spread = model.predict(self._features)
-        scores = log_expected_improvement(mean, spread, labels.scores.max() + TRADE_OFF)
+        target = labels.scores.max() + TRADE_OFF
 
+        def assess(rows: NDArray[np.int64]) -> NDArray[np.floating]:
+            mean, spread = model.predict(self._features[rows])
+            return np.stack([log_expected_improvement(mean, spread, target), mean, spread])
+
+        scores, mean, spread = self._screen(assess, available)
         leaders = best(scores, available, count)
-        unsure = spread[leaders] > np.median(spread)
+        unsure = spread[leaders] > np.nanmedian(spread)
         reasons = [
             Reason.LIKE_FINDS if liked else Reason.UNCERTAIN if far else Reason.BEST_GUESS
             for liked, far in zip(mean[leaders] > TOP_SCORE / 2, unsure, strict=True)

@@ -39,6 +39,7 @@ class Shard:
     folder: Path
     number: int
     has_stamps: bool = False  # If so, a missing file of stamps is damage.
+    _mapped: dict[str, NDArray[np.float32]] = field(default_factory=dict, compare=False)
 
     def path(self, name: str, suffix: str) -> Path:
         return self.folder / f"{name}-{self.number:05}{suffix}"
@@ -70,12 +71,22 @@ class Shard:
         return self.path(name, ".npy").exists()
 
     def features(self, name: str) -> NDArray[np.float32]:
+        """Mapped into memory. Unlike numpy's, pyarrow's maps hold no file open."""
+        if name not in self._mapped:
+            path = self.path(name, ".npy")
+            with reading(path), pa.memory_map(str(path)) as source:
+                np.lib.format.read_magic(source)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(source)
+                self._mapped[name] = np.frombuffer(source.read_buffer(), dtype).reshape(shape)
+        return self._mapped[name]
+
+    def read_features(self, name: str) -> NDArray[np.float32]:
         with reading(self.path(name, ".npy")):
-            return np.load(self.path(name, ".npy"), mmap_mode="r")
+            return np.load(self.path(name, ".npy"))
 
     def write_features(self, name: str, features: NDArray[np.float32]) -> None:
         with replacing(self.path(name, ".npy")) as stream:
-            np.save(stream, features)
+            np.save(stream, np.ascontiguousarray(features))
 
 
 def _record(stamp: Stamp) -> dict[str, object]:

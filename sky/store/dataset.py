@@ -1,7 +1,7 @@
 """Read a dataset's candidates by row number."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -85,11 +85,10 @@ class Store:
         return self.shards[number].stamp(int(row - self.starts[number]))
 
     def features(self, name: str) -> NDArray[np.float32]:
-        """A feature set, of shape (row, component)."""
+        """A feature set, of shape (row, component), read whole."""
         whole = np.empty((len(self), self.shards[0].features(name).shape[1]), np.float32)
-        # One file at a time, since a process may hold only so many open.
         for shard, part in zip(self.shards, np.split(whole, self.starts[1:-1]), strict=True):
-            part[:] = shard.features(name)
+            part[:] = shard.read_features(name)
         return whole
 
     def write_features(self, name: str, features: NDArray[np.float32]) -> None:
@@ -98,19 +97,30 @@ class Store:
 
     def vectors(self, names: Sequence[str], rows: ArrayLike) -> NDArray[np.float32]:
         """Some rows of several feature sets, side by side."""
-        wanted = np.asarray(rows)
-        numbers = self.starts.searchsorted(wanted, side="right") - 1
-        order = np.argsort(numbers, kind="stable")
-        parts = [
-            np.hstack(
-                [
-                    self.shards[n].features(name)[wanted[numbers == n] - self.starts[n]]
-                    for name in names
-                ]
-            )
-            for n in np.unique(numbers)
-        ]
-        return np.concatenate(parts)[np.argsort(order)]
+        parts, order = [], []
+        for shard, places, indices in self.locate(np.asarray(rows)):
+            parts.append(np.hstack([shard.features(name)[indices] for name in names]))
+            order.append(places)
+        return np.concatenate(parts)[np.argsort(np.concatenate(order))]
+
+    def locate(
+        self, rows: NDArray[np.int64]
+    ) -> Iterator[tuple[Shard, NDArray[np.int64], NDArray[np.int64]]]:
+        """Each shard that holds some of the rows, their places in `rows`, and theirs in it."""
+        order = np.argsort(rows, kind="stable")
+        groups = np.split(order, rows[order].searchsorted(self.starts[1:-1]))
+        for shard, start, places in zip(self.shards, self.starts, groups, strict=False):
+            if len(places):
+                yield shard, places, rows[places] - start
+
+    def ids_containing(self, text: str) -> NDArray[np.bool_]:
+        """In any letter case."""
+        wanted = pc.utf8_lower(text).as_py()
+        return pc.match_substring(self._lowered_ids, wanted).to_numpy()
+
+    @cached_property
+    def _lowered_ids(self) -> pa.ChunkedArray:
+        return pc.utf8_lower(self.catalogue["id"])
 
     @cached_property
     def _rows_by_id(self) -> NDArray[np.uint64]:

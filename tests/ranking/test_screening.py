@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skyglean.ml.rankers import screening
+from skyglean.ml.rankers import make_ranker, neighbour, screening
 from skyglean.ml.rankers.auto import Auto
 from skyglean.ml.rankers.base import Labels, Pool, best
 from skyglean.ml.rankers.belief import Belief
@@ -61,3 +61,29 @@ def test_a_nearly_exhausted_pool_gives_what_is_left(pool, left):
     assert len(set(ranking.leaders)) == min(left, 100)
     assert available[ranking.leaders].all()
     assert np.isfinite(ranking.scores).all()
+
+
+def test_screened_recommender_keeps_the_exact_ones_leaders(pool, labels, monkeypatch):
+    available = np.arange(ROWS) >= len(labels)
+    screened = make_ranker("gp").fit(pool).rank(labels, available, 100).leaders
+    monkeypatch.setattr(screening, "WHOLE_ROWS", ROWS)
+    exact = make_ranker("gp").fit(pool).rank(labels, available, 100).leaders
+    assert len(set(screened) & set(exact)) >= 90
+
+
+def test_neighbour_score_stops_early_with_the_leaders_of_a_whole_pass(pool, labels, monkeypatch):
+    monkeypatch.setattr(screening, "WHOLE_ROWS", 3000)
+    monkeypatch.setattr(neighbour, "BLOCK_ROWS", 64)
+    available, ranker = np.arange(ROWS) % 3 > 0, make_ranker("neighbour").fit(pool)
+    early, whole = (ranker.rank(labels, available, count) for count in (50, ROWS))
+    assert early.leaders.tolist() == whole.leaders[:50].tolist()
+    assert np.isfinite(early.predicted).sum() < ROWS / 4
+
+
+def test_rough_forest_loses_none_of_the_oddest(pool, monkeypatch):
+    monkeypatch.setattr(screening, "WHOLE_ROWS", 3000)
+    nothing, available = Labels(np.empty(0, int), np.empty(0)), np.ones(ROWS, bool)
+    quick = make_ranker("neighbour").fit(pool).rank(nothing, available, 100).leaders
+    monkeypatch.setattr(neighbour, "ODDEST_SHARE", 1)
+    thorough = make_ranker("neighbour").fit(pool).rank(nothing, available, 100).leaders
+    assert len(set(quick) & set(thorough)) >= 95

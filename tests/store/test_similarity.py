@@ -51,6 +51,13 @@ def test_index_recalls_the_nearest_others(
 
 def test_distance_is_to_the_nearest_example(store, features):
     expected = np.minimum(*(np.sum((features - features[row]) ** 2, axis=1) for row in (3, 6000)))
-    np.testing.assert_allclose(
-        squared_distances(store, NAMES, np.array([3, 6000])), expected, atol=1e-4
-    )
+    rows = np.array([7999, 3, 0, 2000, 1999])
+    found = squared_distances(store, NAMES, np.array([3, 6000]), rows)
+    np.testing.assert_allclose(found, expected[rows], atol=1e-4)
+
+
+def test_damaged_index_is_built_again(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(similarity, "EXACT_ROWS", 0)
+    before = SimilarityIndex(store, NAMES, tmp_path / "index").nearest(5, 8)
+    (tmp_path / "index").write_bytes(b"damaged")
+    assert SimilarityIndex(store, NAMES, tmp_path / "index").nearest(5, 8) == before

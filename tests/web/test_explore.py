@@ -1,10 +1,12 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from skyglean.webapp.datasets import similar
 from skyglean.webapp.explore import maps
 from tests.samples import write_features
 from tests.web.driving import answers_of, configure, deal, label, run_import, work
@@ -161,3 +163,21 @@ def test_restriction_takes_effect_at_once_and_outlives_its_column(client, tmp_pa
     assert queued(hunt) == [1]
     client.post(reverse("undo-cut", args=[hunt.pk, hunt.dataset.cuts.get().pk]))
     assert queued(hunt) == [0, 1]
+
+
+@pytest.mark.parametrize("scale", [1e-15, 1, 1e20])
+def test_shades_follow_percentiles_at_any_scale_and_offset(scale):
+    values = scale * (60_000 + np.random.default_rng(0).lognormal(size=2000))
+    shades = maps.shading(pa.array([*values, None])).shades
+    assert shades[-1] == 0
+    assert np.abs(shades[:-1] - 1 - 254 * values.argsort().argsort() / 1999).max() <= 2
+
+
+def test_pages_of_likeness_neither_repeat_nor_miss_a_row_beyond_the_shortlist(hunt, monkeypatch):
+    dataset, rows = hunt.dataset, np.arange(0, 30, 2)
+    exact = similar.by_likeness(dataset, rows, ["c3"]).tolist()
+    assert similar.most_similar(dataset, 3, 1)
+    monkeypatch.setattr(similar, "EXACT_ROWS", 0)
+    monkeypatch.setattr(similar, "SHORTLIST", 8)
+    for limit in (2, 10, None):
+        assert similar.by_likeness(dataset, rows, ["c3"], limit).tolist() == exact[:limit]

@@ -9,7 +9,8 @@ from django.http import QueryDict
 from numpy.typing import NDArray
 
 from skyglean.webapp.archive.contents import Shelf, shelves
-from skyglean.webapp.explore.queries import ConeForm, distances
+from skyglean.webapp.datasets.similar import by_likeness
+from skyglean.webapp.explore.queries import ConeForm
 from skyglean.webapp.hunts.models import Hunt
 
 RANGES = {"mjd_utc": "MJD", "snr": "S/N", "score": "Score"}
@@ -42,11 +43,12 @@ class Found:
     form: SearchForm
     shelves: list[Shelf]
     chosen: Shelf | None  # None for all of them.
-    rows: NDArray[np.int64]
+    count: int
+    rows: NDArray[np.int64]  # The first of them, if there was a limit.
     shelf_numbers: NDArray[np.int64]  # For each row, the first shelf that holds it.
 
 
-def searched(hunt: Hunt, query: QueryDict) -> Found:
+def searched(hunt: Hunt, query: QueryDict, limit: int | None = None) -> Found:
     """A search that cannot be understood finds nothing, and its form says why."""
     form, everything = SearchForm(query, hunt), shelves(hunt)
     chosen = next((shelf for shelf in everything if shelf.key == query.get("shelf")), None)
@@ -65,9 +67,9 @@ def searched(hunt: Hunt, query: QueryDict) -> Found:
     places = np.flatnonzero(keep)
     if sum(len(shelf.rows) > 0 for shelf in everything if shelf.cut) > 1:  # Cuts may overlap.
         places = places[np.sort(np.unique(rows[places], return_index=True)[1])]
-    if example := form.cleaned_data.get("like"):
-        places = places[np.argsort(distances(hunt, rows[places], [example]))]
-    return Found(form, everything, chosen, rows[places], numbers[places])
+    count, example = len(places), form.cleaned_data.get("like")
+    order = by_likeness(hunt.dataset, rows[places], [example], limit) if example else slice(limit)
+    return Found(form, everything, chosen, count, rows[places[order]], numbers[places[order]])
 
 
 def _in_ranges(

@@ -17,8 +17,10 @@ PAGE_SIZE = 60
 
 @hunt_view
 def archive(request: HttpRequest, hunt: Hunt) -> HttpResponse:
-    found = searched(hunt, request.GET)
-    page = Paginator(range(len(found.rows)), PAGE_SIZE).get_page(request.GET.get("page"))
+    asked = request.GET.get("page", "1")
+    number = max(int(asked[:9]), 1) if asked.isdecimal() else 1
+    found = searched(hunt, request.GET, limit=number * PAGE_SIZE)
+    page = Paginator(range(found.count), PAGE_SIZE).get_page(number)
     tiles = hunt_tiles(hunt, found.rows[list(page)].tolist())
     shelves = [found.shelves[number] for number in found.shelf_numbers[list(page)]]
     context = {

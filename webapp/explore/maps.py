@@ -75,6 +75,19 @@ def shading(column: pa.Array | pa.ChunkedArray) -> Shading:
     known = values[np.isfinite(values)]
     if not len(known):
         return Shading(np.zeros(len(values), np.uint8), [], [])
-    edges = np.quantile(known[:: len(known) // SAMPLE_ROWS + 1], np.linspace(0, 1, 255))
-    shades = np.where(np.isfinite(values), edges.searchsorted(values).clip(max=254) + 1, 0)
-    return Shading(shades.astype(np.uint8), [], [f"{edge:.3g}" for edge in edges[::127]])
+    sample = known[:: len(known) // SAMPLE_ROWS + 1]
+    ticks, middle = np.quantile(sample, [0, 0.5, 1]), np.median(sample)
+    edges = np.quantile(_rounded(_rounding_codes(sample - middle)), np.linspace(0, 1, 255))
+    # Looking each of the 65,536 codes up once is much faster than a search for every row.
+    by_code = (edges.searchsorted(_rounded(np.arange(2**16))).clip(max=254) + 1).astype(np.uint8)
+    shades = by_code[_rounding_codes(values - middle)] * np.isfinite(values)
+    return Shading(shades, [], [f"{tick:.3g}" for tick in ticks])
+
+
+def _rounding_codes(values: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """The upper half of each value as a float32, which holds it to within 1%."""
+    return values.clip(-1e38, 1e38).astype(np.float32).view(np.uint32) >> np.uint32(16)
+
+
+def _rounded(codes: NDArray[np.integer]) -> NDArray[np.float32]:
+    return np.nan_to_num((codes.astype(np.uint32) << np.uint32(16)).view(np.float32))

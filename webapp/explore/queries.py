@@ -12,12 +12,12 @@ from django.http import QueryDict
 from matplotlib.path import Path as Polygon
 from numpy.typing import NDArray
 
-from skyglean.ml.similarity import squared_distances
 from skyglean.sky.conditions import Condition
 from skyglean.sky.errors import InputError
 from skyglean.sky.matching import in_cone
 from skyglean.sky.store.dataset import Store
 from skyglean.webapp.datasets.implants import implant_mask
+from skyglean.webapp.datasets.similar import by_likeness
 from skyglean.webapp.explore.maps import MAPS, map_points
 from skyglean.webapp.hunts.columns import Columns
 from skyglean.webapp.hunts.models import Hunt
@@ -25,7 +25,6 @@ from skyglean.webapp.submissions import require_valid
 from skyglean.webapp.teams.comments import tags_by_row
 
 FILTERS = ("where", "id", "ra", "dec", "radius", "map", "lasso")
-MAX_EXAMPLES = 50
 
 
 class ConeForm(forms.Form):
@@ -83,9 +82,7 @@ class Query:
         for text in filter(None, re.split(r"\s+and\s+", asked["where"], flags=re.I)):
             mask &= self._holds(Condition.parse(text))
         if asked["id"]:
-            mask &= pc.match_substring(
-                store.catalogue["id"], asked["id"], ignore_case=True
-            ).to_numpy()
+            mask &= store.ids_containing(asked["id"])
         if asked["lasso"]:
             mask &= _in_lasso(
                 map_points(self.hunt.dataset, asked["map"]), asked["lasso"], len(store)
@@ -95,12 +92,12 @@ class Query:
     def rows(self, limit: int | None = None) -> NDArray[np.int64]:
         """The first `limit` matching rows, in order."""
         rows, sort = np.flatnonzero(self.mask), self.form.cleaned_data["sort"]
-        if sort:
-            keys = self.columns[sort.removeprefix("-")].take(rows)
-        elif examples := self.parameters.getlist("like"):
-            keys = distances(self.hunt, rows, examples)
-        else:
+        if not sort:
+            examples = self.parameters.getlist("like")
+            if examples:
+                rows = rows[by_likeness(self.hunt.dataset, rows, examples, limit)]
             return rows[:limit]
+        keys = self.columns[sort.removeprefix("-")].take(rows)
         order = [
             ("key", "descending" if sort.startswith("-") else "ascending"),
             ("row", "ascending"),
@@ -121,14 +118,6 @@ class Query:
         if condition.column.lower() == "label" and condition.comparison[:1] in ("<", ">"):
             return condition.holds(pa.table({condition.column: self.columns.label_scores()}))
         return condition.holds(pa.table({condition.column: self.columns[condition.column]}))
-
-
-def distances(hunt: Hunt, rows: NDArray[np.int64], example_ids: list[str]) -> NDArray[np.float32]:
-    """Each row's squared distance in feature space from the nearest of the examples."""
-    example_rows = hunt.dataset.store.require_rows(example_ids)
-    if len(example_rows) > MAX_EXAMPLES:
-        raise InputError(f"Choose {MAX_EXAMPLES} examples at most.")
-    return squared_distances(hunt.dataset.store, hunt.dataset.feature_sets, example_rows)[rows]
 
 
 def _in_lasso(points: NDArray[np.float32], lasso: str, size: int) -> NDArray[np.bool_]:

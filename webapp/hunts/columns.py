@@ -1,6 +1,6 @@
 """A dataset's columns as one hunt sees them: its own, and what the hunt knows of each row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
@@ -46,12 +46,7 @@ class Columns:
         self.names = list(dict.fromkeys([*leading, *self._applying(), *self._theirs]))
 
     def __getitem__(self, name: str) -> Column:
-        name = self.resolve(name)
-        return (
-            self._ours[name]()
-            if name in self._ours
-            else self.store.catalogue[self._theirs[name].name]
-        )
+        return _decoded(self._encoded(self.resolve(name)))
 
     def resolve(self, typed: str) -> str:
         """The column's own name, from that name in any letter case.
@@ -66,15 +61,17 @@ class Columns:
         return typed if typed in self._theirs else folded[typed.casefold()]
 
     def table(self, rows: NDArray[np.int64], names: list[str] | None = None) -> pa.Table:
-        whole = {name: self[name] for name in names or self.names}
+        names = names or self.names
+        whole = pa.table([self._encoded(self.resolve(name)) for name in names], names)
+        some = tables.take(whole, rows) if len(rows) <= FEW_ROWS else whole.take(rows)
+        columns = [_decoded(column) for column in some.columns]
         fields = [
             self._theirs[name].with_name(name)
             if name in self._theirs
             else pa.field(name, column.type)
-            for name, column in whole.items()
+            for name, column in zip(names, columns, strict=True)
         ]
-        table = pa.table(list(whole.values()), schema=pa.schema(fields))
-        return tables.take(table, rows) if len(rows) <= FEW_ROWS else table.take(rows)
+        return pa.table(columns, schema=pa.schema(fields))
 
     def label_scores(self) -> NDArray[np.float64]:
         scores = np.full(len(self.store), np.nan)
@@ -97,13 +94,18 @@ class Columns:
             status[rows] = STATUSES.index(name)
         return status
 
+    def _encoded(self, name: str) -> Column:
+        if name in self._ours:
+            return self._ours[name]()
+        return self.store.catalogue[self._theirs[name].name]
+
     def _makers(self) -> dict[str, Callable[[], Column]]:
         hunt, dataset = self.hunt, self.hunt.dataset
         return {
             "label": lambda: self._of_answers("label__answer"),
             "labelled_by": lambda: self._of_answers("label__action__user__username"),
             "labelled_at": lambda: self._of_answers("label__action__created_at", _ISO_TIME),
-            "status": lambda: pa.array(STATUSES).take(self.status_numbers()),
+            "status": lambda: _texts(STATUSES, self.status_numbers()),
             **{name: partial(self._of_ranking, name) for name in _RANKED},
             "tags": lambda: self._joined(tags_by_row(hunt.comments.all()), ", "),
             "notes": lambda: self._joined(notes_by_row(hunt.comments.all()), " | "),
@@ -162,7 +164,7 @@ class Columns:
     def _sparse(self, texts: Mapping[int, str]) -> Column:
         places = np.full(len(self.store), -1, np.int32)
         places[list(texts)] = np.arange(len(texts))
-        return pa.array(list(texts.values()), pa.string()).take(pa.array(places, mask=places < 0))
+        return _texts(texts.values(), places)
 
     def _flags(self, rows: list[int]) -> Column:
         flags = np.zeros(len(self.store), bool)
@@ -174,5 +176,14 @@ class Columns:
         places = np.full(len(self.store), -1, np.int32)
         for number, cut in enumerate(cuts):
             places[cut.table["row"].to_numpy()] = number
-        reasons = pa.array(list(map(str, cuts)), pa.string())
-        return reasons.take(pa.array(places, mask=places < 0))
+        return _texts(map(str, cuts), places)
+
+
+def _texts(choices: Iterable[str], places: NDArray[np.integer]) -> Column:
+    """Null where a place is negative. The text is not copied until rows have been chosen."""
+    indices = pa.array(places, mask=places < 0)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(choices, pa.string()), safe=False)
+
+
+def _decoded(column: Column) -> Column:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
