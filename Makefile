@@ -12,7 +12,7 @@ test: $(INSTALLED)
 
 # Whatever touches the database or the broker, again on PostgreSQL and Redis.
 test-cluster: $(INSTALLED)
-	TEST_ON_CLUSTER=1 $(BIN)/pytest tests/web $(addprefix tests/journeys/test_,rescue.py team.py vetting.py)
+	TEST_ON_CLUSTER=1 $(BIN)/pytest tests/web $(addprefix tests/journeys/test_,faults.py rescue.py team.py)
 
 lint: $(INSTALLED) layout
 	$(BIN)/ruff check .

@@ -6,18 +6,20 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
+import psycopg
 
 from tests import servers
 
-PYTHON = [sys.executable, "-P"]
-COMMAND = [*PYTHON, "-m", "skyglean"]
+COMMAND = [sys.executable, "-P", "-m", "skyglean"]
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -55,6 +57,12 @@ class Installation:
         """Run Python on this installation, with the tests importable, and return its output."""
         command = [sys.executable, *arguments]
         return subprocess.check_output(command, env=self.environment, text=True, cwd=CHECKOUT)
+
+    def query(self, sql):
+        url = self.environment.get("SKYGLEAN_DATABASE_URL")
+        link = psycopg.connect(url) if url else sqlite3.connect(self.home / "skyglean.sqlite3", 30)
+        with closing(link):
+            return link.execute(sql).fetchall()
 
     def contents(self):
         return json.loads(self.python("-m", "tests.stored.contents"))

@@ -4,7 +4,6 @@ import re
 import socket
 
 import numpy as np
-import psycopg
 import pytest
 
 from tests import servers
@@ -12,11 +11,6 @@ from tests.journeys.installation import Installation, wait_for
 from tests.samples import write_features
 
 STAMPS = 15_000  # More than the sample, in four shards.
-
-
-def query(installation, sql):
-    with psycopg.connect(installation.environment["SKYGLEAN_DATABASE_URL"]) as connection:
-        return connection.execute(sql).fetchall()
 
 
 def features_of(installation):
@@ -35,7 +29,7 @@ def test_killing_one_of_two_workers_mid_job_changes_no_result(cluster, tmp_path)
     cluster.python("-c", SUBMIT.format(order=order))
 
     def both_busy():
-        busy = dict(query(cluster, "SELECT kind, worker FROM jobs_job WHERE state = 'running'"))
+        busy = dict(cluster.query("SELECT kind, worker FROM jobs_job WHERE state = 'running'"))
         return len(busy) == 2 and busy
 
     leader = int(wait_for(both_busy)["import"].split(":")[-1])
@@ -43,7 +37,7 @@ def test_killing_one_of_two_workers_mid_job_changes_no_result(cluster, tmp_path)
     victim.kill()
 
     state = "SELECT attempts FROM jobs_job WHERE kind = 'import' AND state = 'done'"
-    assert wait_for(lambda: query(cluster, state)) == [(2,)]
+    assert wait_for(lambda: cluster.query(state)) == [(2,)]
     assert undisturbed.wait() == 0
     assert features_of(cluster) == features_of(calm)
     assert cluster("export", "Noise") == calm("export", "Noise")
