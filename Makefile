@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test test-cluster lint layout
 
@@ -8,11 +9,11 @@ demo: $(INSTALLED)
 	$(BIN)/skyglean demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(PYTEST)
 
 # Whatever touches the database or the broker, again on PostgreSQL and Redis.
 test-cluster: $(INSTALLED)
-	TEST_ON_CLUSTER=1 $(BIN)/pytest tests/web $(addprefix tests/journeys/test_,faults.py rescue.py team.py)
+	TEST_ON_CLUSTER=1 $(PYTEST) tests/web $(addprefix tests/journeys/test_,faults.py rescue.py team.py)
 
 lint: $(INSTALLED) layout
 	$(BIN)/ruff check .

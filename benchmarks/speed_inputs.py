@@ -20,11 +20,8 @@ CHUNK_ROWS = 20_000
 
 def generated_hunt(model_name, size, seed):
     """A hunt on `size` candidates with 21 × 21 stamps, of which a quarter were cut upstream."""
-    random, model, key = (
-        np.random.default_rng(seed),
-        Dataset.objects.get(name=model_name),
-        new_key(),
-    )
+    random, key = np.random.default_rng(seed), new_key()
+    model = Dataset.objects.get(name=model_name)
     write_batch(_chunks(size, random), batch_folder(key))
     sets = model.load_pool().sets
     for shard in Store([batch_folder(key)]).shards:

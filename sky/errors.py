@@ -1,5 +1,6 @@
 """The errors that are shown to users as a message, without a traceback."""
 
+import errno
 from pathlib import Path
 
 
@@ -18,3 +19,7 @@ class StorageError(Exception):
         super().__init__(
             f"{path} is damaged or missing. No label is lost. Put the file back from a backup."
         )
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -11,6 +11,7 @@ RGB = ("red", "green", "blue")
 TRIPLET = ("science", "template", "difference")
 COADD_PREFIX = "coadd_"
 EPOCH_PREFIX = "epoch_"
+BAD_PIXEL_MARKER = 1e30  # ZTF and SExtractor write such values where there is no measurement.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,11 @@ class Stamp:
     @property
     def is_bands(self) -> bool:
         return are_bands(self.channels)
+
+
+def measured(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With NaN in place of each marker of a bad pixel."""
+    return np.where(np.abs(pixels) < BAD_PIXEL_MARKER, pixels, np.nan)
 
 
 def are_bands(channels: tuple[str, ...]) -> bool:

@@ -1,3 +1,3 @@
 """Vet astronomical image stamps, with a ranker that learns from every label."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

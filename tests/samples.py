@@ -1,12 +1,14 @@
 """Small simulated inputs."""
 
 import csv
+import gzip
 
 import numpy as np
 from PIL import Image
 
 from skyglean.sky.render import BLEND, Look, render
 from skyglean.sky.simulation import galaxies
+from tests.formats.making import avro_bytes, image_bytes, sky_header, tarred
 
 
 def simulated_stamps(seed=0, **counts):
@@ -43,6 +45,45 @@ def write_features(path, ids, seed=0):
         )
     path.write_text("\n".join(lines), "utf-8")
     return path
+
+
+def write_alerts(path, ids):
+    """An archive of ZTF's Avro files, whose stamps are noise."""
+    names = [f"cutout{name}" for name in ("Science", "Template", "Difference")]
+    candidate = {"ra": 1.0, "dec": 2.0, "jd": 2460001.0, "exptime": 30.0, "magpsf": 18.0}
+
+    def record(name, **fields):
+        return {
+            "type": "record",
+            "name": name,
+            "fields": [{"name": k, "type": v} for k, v in fields.items()],
+        }
+
+    kinds = {name: record(name, stampData="bytes") for name in names}
+    kinds["candidate"] = record("candidate", fid="int", **dict.fromkeys(candidate, "double"))
+    members = {}
+    for number in ids:
+        planes = np.random.default_rng(number).standard_normal((3, 63, 63), np.float32)
+        alert = {
+            name: {"stampData": gzip.compress(image_bytes(p))}
+            for name, p in zip(names, planes, strict=True)
+        }
+        alert |= {"objectId": f"ZTF{number}", "candid": number, "candidate": candidate | {"fid": 1}}
+        members[f"{number}.avro"] = avro_bytes(
+            {"objectId": "string", "candid": "long", **kinds}, [alert]
+        )
+    path.write_bytes(tarred(members))
+
+
+def write_exposures(folder):
+    """Difference images over two hours, of a source that moves west at 3″ an hour."""
+    folder.mkdir()
+    y, x = np.indices((64, 64))
+    for number, hours in enumerate(np.linspace(0, 2, 5)):
+        source = 8 * np.exp(-((x - 20 - 3 * hours) ** 2 + (y - 30) ** 2) / 4)
+        pixels = np.random.default_rng(number).normal(source).astype("f4")
+        header = sky_header(size=64, **{"MJD-AVG": 60600.4 + hours / 24})
+        (folder / f"{number}.fits").write_bytes(image_bytes(pixels, header))
 
 
 def brightest_object(survey_files):

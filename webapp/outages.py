@@ -1,10 +1,8 @@
 """Put into words the failures that are the machine's, and that pass once it is put right."""
 
-import errno
-
 from django.db import InterfaceError, OperationalError
 
-from skyglean.sky.errors import StorageError
+from skyglean.sky.errors import StorageError, is_disk_full
 
 DISK_FULL = "The disk is full. Nothing that was saved is lost. Free some space, and try again."
 NO_DATABASE = "The database is not answering. Nothing that was saved is lost. Run skyglean doctor."
@@ -14,7 +12,7 @@ def explain(error: BaseException | None) -> str | None:
     """None for any other kind of error."""
     if isinstance(error, StorageError):
         return str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_disk_full(error):
         return DISK_FULL
     if isinstance(error, OperationalError | InterfaceError):
         cause = error.__cause__

@@ -62,7 +62,6 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "skyglean.webapp.middleware.InputErrorMiddleware",
 ]
 ROOT_URLCONF = "skyglean.webapp.urls"

@@ -2,6 +2,7 @@
 
 import warnings
 
+from astropy.utils import data
 from celery.exceptions import SecurityWarning
 from django.db import close_old_connections
 
@@ -20,6 +21,7 @@ def run(job_id: str) -> None:
 
 
 def work(queue: str) -> None:
+    data.conf.allow_internet = False  # No uploaded file may make astropy fetch anything.
     if queue == Queue.INTERACTIVE:
         make_ranker(DEFAULT_RANKER)  # Load its libraries now, and not on somebody's first label.
     # Celery warns root users on account of pickle, and this app accepts only JSON.

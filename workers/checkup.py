@@ -144,7 +144,7 @@ def _files() -> Finding:
     damaged = [path for dataset in Dataset.objects.all() for path in damaged_files(dataset)]
     if not damaged:
         return Finding(f"those of {Dataset.objects.count()} datasets open")
-    names = "\n".join(str(path.relative_to(settings.HOME)) for path in damaged[:20])
+    names = "\n".join(str(path.relative_to(settings.HOME)) for path in damaged)
     return Finding(
         f"{len(damaged):,} damaged or missing",
         f"{names}\nPut each back with: unzip -o BACKUP FILE -d {settings.HOME}",

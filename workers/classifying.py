@@ -20,7 +20,7 @@ from skyglean.webapp.jobs.models import Job
 from skyglean.workers.runner import Progress
 from skyglean.workers.scoring import StampsOf, score_the_rest
 
-SAME_SOURCE_DEG = 20 / 3600  # With no column to say, candidates this near count as one object.
+SAME_SOURCE_DEG = 20 / 3600  # With no column to say, a cell of this size counts as one object.
 
 
 def train_classifier(job: Job, progress: Progress) -> str:
@@ -28,6 +28,7 @@ def train_classifier(job: Job, progress: Progress) -> str:
     classifier = Classifier.objects.filter(pk=job.pk).first()
     if classifier is None:
         order = job.arguments["order"]
+        TrainingOrder(**order).check(hunt, job.asker)
         classifier = Classifier(id=job.pk, hunt=hunt, user=job.user, order=order)
         model = _train(classifier, TrainingOrder(**order), progress)
         classifier.path.parent.mkdir(exist_ok=True)

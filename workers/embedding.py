@@ -32,7 +32,8 @@ from skyglean.workers.sharing import Report, Shared
 PRETRAINED_SETS = ("backbone", "close_up")
 NO_WEIGHTS = (
     "The pretrained network could not be downloaded, so this dataset is ranked on measures of "
-    "shape and colour alone, which need no weights."
+    "shape and colour alone, which need no weights. Add the network later from the dataset's "
+    "page, or with skyglean features."
 )
 
 
@@ -110,6 +111,7 @@ def add_feature_set(job: Job, dataset: Dataset, name: str, progress: Progress) -
         _fit([name], store, model, progress)
         embed(job, store, store.folders[0], [name], progress)
         with transaction.atomic():
+            dataset.lock()
             dataset.feature_sets.append(name)
             # Weights that were out of reach at import have now been had.
             dataset.notice = "" if name in PRETRAINED_SETS else dataset.notice

@@ -7,13 +7,17 @@ from datetime import timedelta
 from itertools import chain
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 from filelock import Timeout
 
-from skyglean.sky.errors import StorageError
+from skyglean.sky.errors import InputError, StorageError
 from skyglean.sky.store.files import read_arrow
+from skyglean.webapp import outages
+from skyglean.webapp.backups.lock import backup_lock
 from skyglean.webapp.datasets.locks import dataset_lock
-from skyglean.webapp.datasets.models import Batch, batch_folder
+from skyglean.webapp.datasets.models import Batch, ImplantList, batch_folder
+from skyglean.webapp.explore.models import KnownCatalogue
 from skyglean.webapp.fixtures import fixture
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.rankings import request_ranking
@@ -29,6 +33,7 @@ def tidy() -> None:
     broker.prune()
     _remove_failed_imports()
     _replace_damaged_rankings()
+    _resume_rankings()
 
 
 def clear_abandoned() -> None:
@@ -44,6 +49,17 @@ def clear_abandoned() -> None:
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < long_ago:
                 path.unlink()
+    SessionStore.clear_expired()
+    with suppress(InputError), backup_lock():
+        _remove_superseded_lists(long_ago)
+
+
+def _remove_superseded_lists(written_before: float) -> None:
+    used = {each.path for each in KnownCatalogue.objects.all()}
+    used |= {path for each in ImplantList.objects.all() for path in each.paths}
+    for path in chain(settings.HOME.glob("implants/*.arrow"), settings.HOME.glob("known/*.arrow")):
+        if path not in used and path.stat().st_mtime < written_before:
+            path.unlink()
 
 
 def _remove_failed_imports() -> None:
@@ -70,3 +86,10 @@ def _replace_damaged_rankings() -> None:
                 read_arrow(ranking.path(part))
         except StorageError:
             request_ranking(hunt)
+
+
+def _resume_rankings() -> None:
+    """Nobody asked for them, so nobody has a button with which to try again."""
+    passing = [outages.DISK_FULL, outages.NO_DATABASE]
+    for job in Job.objects.filter(kind="rank", state=Job.State.FAILED, error__in=passing):
+        lifecycle.retry(job)

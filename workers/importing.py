@@ -157,8 +157,7 @@ class Arrival:
             if is_new := dataset._state.adding:
                 dataset.save()
                 dataset.memberships.create(user=self.job.asker, role=Role.OWNER)
-            elif not Dataset.objects.select_for_update().filter(pk=dataset.pk):
-                raise InputError(f"{dataset} was deleted.")
+            dataset.lock()
             first_row = len(dataset.open_store()) - start
             fields = {"first_row": first_row, "source": self.source, "shards": shards}
             dataset.batches.update_or_create(id=self.job.pk, defaults=fields)

@@ -9,7 +9,7 @@ from django.urls import reverse
 from skyglean.ml import layout
 from skyglean.ml.sampling import sample_rows
 from skyglean.sky.store.files import read_arrow, write_arrow
-from skyglean.webapp.explore.maps import layout_path
+from skyglean.webapp.explore.maps import laid_out, layout_path
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job
 from skyglean.workers.runner import Progress
@@ -22,7 +22,7 @@ def lay_out_map(job: Job, progress: Progress) -> str:
     store, path = hunt.dataset.store, layout_path(hunt.dataset)
     vectors = partial(store.vectors, hunt.dataset.feature_sets)
     done = progress.stage("Laying out the map")
-    if path.exists():
+    if laid_out(hunt.dataset):
         earlier = read_arrow(path)
         known = np.column_stack([earlier["x"], earlier["y"]])
         landmarks = np.flatnonzero(earlier["is_landmark"])

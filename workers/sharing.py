@@ -29,7 +29,7 @@ class Shared(ABC):
     """Work that leaves a file for each shard. Its fields are an invitation's arguments."""
 
     kind: ClassVar[str]  # Of an invitation.
-    name: str  # Tells it from any other work that is going on.
+    name: str  # Tells it from any other work: its job's key, and perhaps more after a hyphen.
 
     @property
     @abstractmethod
@@ -66,7 +66,9 @@ class Shared(ABC):
         report(1)
 
     def help(self) -> None:
-        self._do_one(range(len(self.sizes)), invites=True, report_rows=lambda rows: None)
+        # The job may have ended, and cleared its files away, since it sent the invitation.
+        if Job.objects.filter(pk=self.name.partition("-")[0], state=Job.State.RUNNING).exists():
+            self._do_one(range(len(self.sizes)), invites=True, report_rows=lambda rows: None)
 
     @property
     def _locks(self) -> Path:

@@ -18,6 +18,7 @@ from skyglean.sky.errors import InputError
 from skyglean.sky.stamps import Stamp
 
 DEFAULT_BACKBONE = "convnext_atto.d2_in1k"
+BYOL_CHECKPOINT = "byol.safetensors"  # In the first batch's folder.
 
 EXTRACTORS = {
     "backbone": "skyglean.ml.features.backbone:Backbone",

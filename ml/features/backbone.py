@@ -15,7 +15,7 @@ from skyglean.ml.device import best_device, halving, mixed_precision
 from skyglean.ml.features import DEFAULT_BACKBONE, Extractor, Inputs, WeightsUnavailableError
 from skyglean.ml.features.planes import planes_of
 from skyglean.ml.features.pose import Pose, close_up, measure_pose, squared_axes, turned
-from skyglean.sky.errors import InputError
+from skyglean.sky.errors import InputError, is_disk_full
 
 SIZE = 96
 CLOSE_UP_SIZE = 64
@@ -45,13 +45,15 @@ class Backbone(Extractor):
             network: Any = timm.create_model(
                 source, pretrained=True, features_only=True, out_indices=stages
             )
-        except OSError as error:
+        except Exception as error:  # The hub passes on those of whatever it downloads with.
+            if is_disk_full(error):
+                raise
+            if isinstance(error, RuntimeError) and self.model != DEFAULT_BACKBONE:
+                raise InputError(f"timm cannot use the backbone {self.model}: {error}") from error
             raise WeightsUnavailableError(
-                f"The weights of {self.model} could not be loaded. Connect to the internet, "
-                "or give a folder that holds them with --backbone."
+                f"The weights of {self.model} could not be loaded ({type(error).__name__}). "
+                "Connect to the internet, or give a folder that holds them with --backbone."
             ) from error
-        except RuntimeError as error:
-            raise InputError(f"timm cannot use the backbone {self.model}: {error}") from error
 
         self._device = best_device()
         self._network = network.eval().to(self._device, memory_format=torch.channels_last)

@@ -18,7 +18,7 @@ from torch import nn
 from torch.nn import functional
 
 from skyglean.ml.device import best_device, halving, mixed_precision
-from skyglean.ml.features import Extractor, Inputs
+from skyglean.ml.features import BYOL_CHECKPOINT, Extractor, Inputs
 from skyglean.ml.features.encoder import (
     WIDTH,
     augment,
@@ -29,9 +29,8 @@ from skyglean.ml.features.encoder import (
 )
 from skyglean.ml.sampling import sample_rows
 from skyglean.sky.store.dataset import Store
-from skyglean.sky.store.files import FORMAT_VERSION, check_version, replacing
+from skyglean.sky.store.files import FORMAT_VERSION, check_version, reading, replacing
 
-CHECKPOINT = "byol.safetensors"  # In the first batch's folder.
 SAMPLE_ROWS = 10_000
 STEPS = 1000
 STEPS_PER_CHECKPOINT = 50
@@ -47,7 +46,7 @@ class Byol(Extractor):
 
     def load(self, folder: Path) -> Self:
         learner = Learner()
-        learner.restore(folder / CHECKPOINT)
+        learner.restore(folder / BYOL_CHECKPOINT)
         self._encoder = learner.online[0].eval()
         return self
 
@@ -61,7 +60,7 @@ class Byol(Extractor):
 
 def train_byol(store: Store, progress: Callable[[float], None]) -> None:
     """Train on a sample of the store. After an interruption, it goes on to the same weights."""
-    path = store.folders[0] / CHECKPOINT
+    path = store.folders[0] / BYOL_CHECKPOINT
     learner = Learner()
     done = learner.restore(path) if path.exists() else 0
     if done < STEPS:
@@ -116,7 +115,8 @@ class Learner(nn.Module):
 
     def restore(self, path: Path) -> int:
         """Returns the number of steps done."""
-        tensors = safetensors.torch.load(path.read_bytes())
+        with reading(path):
+            tensors = safetensors.torch.load(path.read_bytes())
         check_version(int(tensors.pop("version")), path)
         steps_done = int(tensors.pop("done"))
         self.load_state_dict({name: tensors.pop(name) for name in self.state_dict()})

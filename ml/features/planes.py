@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from skyglean.ml.features import Inputs
-from skyglean.sky.stamps import TRIPLET, Stamp, blend_to_rgb
+from skyglean.sky.stamps import TRIPLET, Stamp, blend_to_rgb, measured
 
 SOFTENING_SIGMAS = 3.0  # The stretch is linear below this and logarithmic above.
 DYNAMIC_RANGE = 1e3  # Stands in for the noise of an image that has none.
-FILL_VALUE = 1e37  # ZTF, among others, marks blank pixels with the largest float.
 
 
 def planes_of(inputs: Inputs, size: int) -> torch.Tensor:
@@ -56,9 +55,9 @@ def _three_planes(pixels: NDArray[np.float32], example: Stamp) -> torch.Tensor:
 
 def _subtract_sky(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
     """Take each plane's median away, and set blank pixels to that level."""
-    measured = torch.from_numpy(np.where(np.abs(pixels) < FILL_VALUE, pixels, np.nan))
-    sky = measured.flatten(2).nanmedian(dim=2).values[..., None, None]
-    return (measured - sky).nan_to_num(0).numpy()
+    values = torch.from_numpy(measured(pixels))
+    sky = values.flatten(2).nanmedian(dim=2).values[..., None, None]
+    return (values - sky).nan_to_num(0).numpy()
 
 
 def _stretch(signal: NDArray[np.float32], axes: tuple[int, ...]) -> torch.Tensor:

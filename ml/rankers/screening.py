@@ -19,12 +19,12 @@ COARSE_COMPONENTS = 8  # Of each set, which are enough to find a row's anchor.
 RIDGE = 1e-2
 CHUNK_ROWS = 4096
 
-Floats = NDArray[np.float32]
+Singles = NDArray[np.float32]
 Rows = NDArray[np.int64]
 
 
 class Screen:
-    def __init__(self, sets: Sequence[Floats], random: np.random.Generator) -> None:
+    def __init__(self, sets: Sequence[Singles], random: np.random.Generator) -> None:
         self._sets, self._size = sets, len(sets[0])
         if self._size <= WHOLE_ROWS:
             return
@@ -39,7 +39,7 @@ class Screen:
             chunk = slice(start, start + CHUNK_ROWS)
             self._nearest[chunk] = (self._coarse(chunk) @ anchors.T - halves).argmax(axis=1)
 
-    def __call__(self, exact: Callable[[Rows], Floats], available: NDArray[np.bool_]) -> Floats:
+    def __call__(self, exact: Callable[[Rows], Singles], available: NDArray[np.bool_]) -> Singles:
         """Apply `exact`, whose result is (quantity, row) with the score first, to the whole pool.
 
         Rows that are not scored exactly get NaN for all but the score. That is the stand-in,
@@ -62,7 +62,7 @@ class Screen:
         whole[:, rows] = values
         return whole
 
-    def _guess(self, rows: Rows, scores: Floats) -> Floats:
+    def _guess(self, rows: Rows, scores: Singles) -> Singles:
         parts = [*self._sets, self._lengths]
         design = np.hstack([part[rows] for part in parts]).clip(-5, 5).astype(np.float64)
         design -= design.mean(axis=0)
@@ -80,5 +80,5 @@ class Screen:
         by_cell = np.bincount(cells, misses - usual, ANCHORS) / counts
         return linear + (usual + by_cell).astype(np.float32)[self._nearest]
 
-    def _coarse(self, rows: Rows | slice) -> Floats:
+    def _coarse(self, rows: Rows | slice) -> Singles:
         return np.hstack([each[rows, :COARSE_COMPONENTS] for each in self._sets])

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
-Floats = NDArray[np.float64]
+from skyglean.sky.orbits.sphere import Floats
+
 Flags = NDArray[np.bool_]
 
 PERCENTILES = (2.5, 97.5)

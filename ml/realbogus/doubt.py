@@ -4,13 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skyglean.ml.realbogus.shape import fit_point_source
 from skyglean.ml.realbogus.windows import CHUNK, Pixels, Window, median_stack
+from skyglean.sky.orbits.sphere import Floats
 from skyglean.sky.stamps import Stamp
-
-Floats = NDArray[np.float64]
 
 HALF_DOUBT_SNR = 15.0
 

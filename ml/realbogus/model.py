@@ -8,15 +8,15 @@ from typing import Any
 
 import safetensors.numpy
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
 from skyglean.ml.realbogus.calibration import Calibration
 from skyglean.ml.realbogus.inputs import Encoder, Feature
 from skyglean.ml.realbogus.recipe import Recipe
 from skyglean.ml.realbogus.thresholds import Scores, Thresholds
 from skyglean.ml.realbogus.windows import Window
-from skyglean.sky.errors import InputError, StorageError
-from skyglean.sky.store.files import replacing
+from skyglean.sky.errors import InputError
+from skyglean.sky.store.files import reading, replacing
 
 FORMAT_VERSION = 1
 METADATA_KEY = "skyglean_real_bogus"
@@ -54,12 +54,9 @@ class Model:
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        try:
-            with safe_open(path, framework="numpy") as file:
-                card = json.loads((file.metadata() or {})[METADATA_KEY])
-                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        except (OSError, SafetensorError, KeyError) as error:
-            raise StorageError(path) from error
+        with reading(path), safe_open(path, framework="numpy") as file:
+            card = json.loads((file.metadata() or {})[METADATA_KEY])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if card["version"] > FORMAT_VERSION:
             raise InputError(f"{path} is a model from a newer skyglean. Upgrade to use it.")
 

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.stamps import Stamp
+from skyglean.sky.stamps import Stamp, measured
 
 Pixels = NDArray[np.float32]
 
 CHUNK = 128  # Stamps that are handled at once: few enough to stay in the processor's cache.
 LEAST_EPOCHS = 3
 MAD_TO_SIGMA = 1.4826
-LARGEST_VALUE = 1e30  # Some pipelines mark bad pixels with the largest float.
 LARGEST_SIGMAS = 1e5
 
 
@@ -72,7 +71,7 @@ class Window:
         )
 
     def _in_sigmas(self, pixels: Pixels) -> Pixels:
-        pixels[~(np.abs(pixels) < LARGEST_VALUE)] = np.nan
+        pixels = measured(pixels)
         flat = pixels.reshape(*pixels.shape[:2], -1)
         # A search's epochs are already free of sky, and estimating it again would add noise.
         if not self.has_epochs:

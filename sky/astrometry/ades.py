@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from skyglean.sky.astrometry.tracks import Track, one_line, to_datetime
+from skyglean.sky.astrometry.tracks import Track, is_magnitude, one_line, to_datetime
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.detections import Detections
 
@@ -77,7 +77,7 @@ def _fields(detections: Detections, row: int, star_catalogue: str) -> dict[str, 
         return number(np.clip(value, 0.001, 99), 3) if value > 0 else ""
 
     km, band = detections.geocentric_km[row], str(detections.band[row])
-    in_space, has_mag = np.isfinite(km).all(), -5 <= detections.mag[row] <= 35
+    in_space, has_mag = np.isfinite(km).all(), is_magnitude(detections.mag[row])
     band = band if re.fullmatch(r"[A-Za-z0-9]{1,3}", band) else "UNK"
     time = to_datetime(detections.mjd_utc[row] + 0.0005 / 86_400)  # So that cutting rounds.
     return {

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from skyglean.sky.astrometry.ades import Record
-from skyglean.sky.astrometry.tracks import Track, to_datetime
+from skyglean.sky.astrometry.tracks import Track, is_magnitude, to_datetime
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.detections import Detections
 
@@ -102,7 +102,7 @@ def _lines(name: str, detections: Detections, row: int) -> list[str]:
     sign, mag, band = "-" if detections.dec_deg[row] < 0 else "+", detections.mag[row], ""
     if re.fullmatch(r"[A-Za-z]", detections.band[row]):
         band = detections.band[row]
-    photometry = f"{mag:5.2f}{band}" if -5 <= mag <= 35 else ""
+    photometry = f"{mag:5.2f}{band}" if is_magnitude(mag) else ""
     start, rest = f"     {name:<7}  ", f"{date}{ra}{sign}{dec}{'':9}{photometry:<12}{station}"
     if not np.isfinite(detections.geocentric_km[row]).all():
         return [f"{start}C{rest}"]

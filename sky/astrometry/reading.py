@@ -92,7 +92,7 @@ def read_known(path: Path) -> dict[str, Detections]:
 def _from_records(file: File) -> tuple[pa.Table, Roles, Place] | None:
     if file.kind is not Kind.TEXT:
         return None
-    start = file.start(2**14).decode("utf-8-sig", "replace").replace("\r", "\n")
+    start = file.first_text(2**14)
     read = next((read for sign, read in _RECORD_FORMATS if sign.search(start)), None)
     if read is None:
         return None

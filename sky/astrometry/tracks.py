@@ -10,6 +10,8 @@ from skyglean.sky.orbits.detections import Detections
 
 _MJD_ZERO = datetime(1858, 11, 17)
 
+NAME_PATTERN = r"[A-Za-z][A-Za-z0-9]{0,6}"
+
 
 @dataclass(frozen=True)
 class Track:
@@ -20,7 +22,7 @@ class Track:
     remarks: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,6}", self.name):
+        if not re.fullmatch(NAME_PATTERN, self.name):
             raise InputError(
                 f"{self.name!r} cannot name a track. Use a letter, then up to 6 letters or digits."
             )
@@ -45,3 +47,8 @@ def one_line(text: str) -> str:
 
 def to_datetime(mjd_utc: float) -> datetime:
     return _MJD_ZERO + timedelta(days=mjd_utc)
+
+
+def is_magnitude(value: float) -> bool:
+    """Whether it lies in the range that the Minor Planet Center accepts."""
+    return -5 <= value <= 35

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.tables.cells import without_missing
+from skyglean.sky.orbits.sphere import Floats
+from skyglean.sky.store.columns import floats
 
-Floats = NDArray[np.float64]
 Frame: TypeAlias = str | BaseCoordinateFrame
 
 _PART = r"\d+(?:[.,]\d*)?"
@@ -25,11 +26,6 @@ _ANGLE = (
 _DEGREES_PER = {"h": 15.0, "hourangle": 15.0} | {
     name: units.Unit(name).to(units.deg) for name in ("rad", "arcmin", "arcsec", "mas")
 }
-
-
-def floats(column: pa.Array | pa.ChunkedArray) -> Floats:
-    """Return numbers with NaN for null."""
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
 def degrees(column: pa.ChunkedArray, unit: str, is_ra: bool, place: Callable[[int], str]) -> Floats:

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from skyglean.sky.candidates import STANDARD_COLUMNS, Chunk, Remark, unit_of
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats.angles import Floats, degrees, floats, to_icrs
+from skyglean.sky.formats.angles import degrees, to_icrs
 from skyglean.sky.formats.names import is_id
 from skyglean.sky.formats.roles import Roles
 from skyglean.sky.formats.times import IMPOSSIBLE_TIME, column_mjd
+from skyglean.sky.orbits.sphere import Floats
+from skyglean.sky.store.columns import floats
 
 Place = Callable[[int], str]  # Names a row of the batch.
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
+from io import TextIOWrapper
 from os import SEEK_CUR
 from pathlib import Path
 from typing import IO, Any
@@ -94,6 +95,10 @@ class File:
 
     def start(self, size: int) -> bytes:
         with blaming(self.name), self.open() as stream:
+            return stream.read(size)
+
+    def first_text(self, size: int) -> str:
+        with blaming(self.name), TextIOWrapper(self.open(), "utf-8-sig", "replace") as stream:
             return stream.read(size)
 
     def open_text(self) -> IO[str]:

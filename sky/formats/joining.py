@@ -1,5 +1,6 @@
 """Add a catalogue's columns to candidates that were read from elsewhere, by id."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -55,9 +56,10 @@ def _join(chunks: Iterator[Chunk], tables: Sequence[tuple[Table, Roles]]) -> Ite
     parts = [chunk for table, roles in tables for chunk in catalogues.chunks(table, roles)]
     whole = pa.concat_tables([part.catalogue for part in parts], promote_options="permissive")
     whole = whole.combine_chunks()
-    rows: dict[str, int] = {}
-    for names in (stems_of(whole["id"]), whole["id"]):  # An exact id goes before a stem.
-        rows.update(zip(names.to_pylist(), range(len(whole)), strict=True))
+    stems = stems_of(whole["id"]).to_pylist()
+    namesakes = Counter(stems)
+    rows = {stem: row for row, stem in enumerate(stems) if namesakes[stem] == 1}
+    rows |= {each: row for row, each in enumerate(whole["id"].to_pylist())}
     is_used, example = np.zeros(len(whole), bool), ""
     for chunk in chunks:
         own = chunk.catalogue["id"].to_pylist()

@@ -1,7 +1,6 @@
 """Earlier work: any table of ids and answers, such as Astronomaly's or AnomalyMatch's."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from skyglean.sky.candidates import Remark
@@ -51,8 +50,7 @@ def _read_plain(table: Table, options: ReadOptions) -> Labels:
             skipped.append(Remark(table.place(number), "Not labelled"))
         else:
             votes.append(Vote(candidate, text, who, table.place(number)))
-    labels = Labels(table.format, votes, skipped)
-    return replace(labels, format="astronomaly") if key(answer) == "humanlabel" else labels
+    return Labels(votes, skipped)
 
 
 def _columns(table: Table, options: ReadOptions) -> tuple[list[str], str]:

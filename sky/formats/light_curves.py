@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from skyglean.sky.candidates import LIGHT_CURVE, STANDARD_COLUMNS, Chunk, Remark, unit_of, with_unit
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats.angles import floats
 from skyglean.sky.formats.catalogues import own_options
 from skyglean.sky.formats.columns import id_text, put, remarks, standardise
 from skyglean.sky.formats.names import IDS, TIMES, find, key
@@ -19,6 +18,7 @@ from skyglean.sky.formats.options import ReadOptions
 from skyglean.sky.formats.roles import Roles, guess_roles, pick, require_numbers
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.tables.table import Table, spans
+from skyglean.sky.store.columns import floats
 
 _TIMES = (*TIMES, "hjd", "hmjd", "bjd", "time", "t", "epoch", "date")
 _VALUES = ("mag", "magnitude", "magpsf", "flux", "psfflux", "fluxcal", "pdcsapflux", "value")

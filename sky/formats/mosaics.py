@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from skyglean.sky.candidates import Chunk, Remark
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats.angles import Floats, floats
 from skyglean.sky.formats.bands import identify
 from skyglean.sky.formats.catalogues import Part, parts
 from skyglean.sky.formats.files import Kind, stems_of
@@ -23,7 +22,9 @@ from skyglean.sky.formats.roles import guess_roles, pick, require_numbers
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.tables.table import Table
 from skyglean.sky.formats.tiles import Ints, Tile, layered, read_tiles
+from skyglean.sky.orbits.sphere import Floats
 from skyglean.sky.stamps import Stamp
+from skyglean.sky.store.columns import floats
 
 DEFAULT_SIZE = 64
 _IMAGE_COLUMNS = ("originalimage", "image", "imagename", "mosaic", "filename", "file")

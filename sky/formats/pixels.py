@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.options import ReadOptions
-from skyglean.sky.stamps import TRIPLET, Stamp
+from skyglean.sky.stamps import BAD_PIXEL_MARKER, TRIPLET, Stamp
 
 MAX_STAMP_BYTES = 256 * 2**20
-BAD_PIXEL_MARKER = 1e30  # ZTF and SExtractor write such values where there is no measurement.
 
 TRIPLET_NAMES = {
     **dict.fromkeys(("science", "sci", "new", "search", "srch"), TRIPLET[0]),

@@ -15,7 +15,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats.angles import Floats
 from skyglean.sky.formats.bands import band_in_name, in_order
 from skyglean.sky.formats.damage import blaming
 from skyglean.sky.formats.files import File
@@ -25,6 +24,7 @@ from skyglean.sky.formats.pixels import cut
 from skyglean.sky.formats.tables.table import spans
 from skyglean.sky.formats.unpacking import Unpacker
 from skyglean.sky.formats.wcs import Grid
+from skyglean.sky.orbits.sphere import Floats
 
 Ints = NDArray[np.int64]
 

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.formats.angles import Floats, floats
 from skyglean.sky.formats.tables.cells import without_missing
+from skyglean.sky.orbits.sphere import Floats
+from skyglean.sky.store.columns import floats
 
 IMPOSSIBLE_TIME = "The time is not a possible MJD or JD"
 SECONDS_PER_DAY = 86_400

@@ -13,7 +13,8 @@ from astropy.wcs import WCS, FITSFixedWarning
 from astropy.wcs.utils import wcs_to_celestial_frame
 from numpy.typing import ArrayLike
 
-from skyglean.sky.formats.angles import Floats, Frame, to_icrs
+from skyglean.sky.formats.angles import Frame, to_icrs
+from skyglean.sky.orbits.sphere import Floats
 
 _NUMBERS = re.compile(
     r"(CRVAL|CDELT|CROTA)[12]|(CD|PC)[12]_[12]|PC0+[12]0+[12]|PV[12]_\d+|L(ON|AT)POLE"

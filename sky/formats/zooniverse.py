@@ -48,7 +48,7 @@ def read_zooniverse(table: Table, options: ReadOptions) -> Labels:
             f"{table.file.name}: No row answers the task {task} of the workflow {workflow}. Choose "
             f"with --label-column and --workflow, which can be {', '.join(map(str, workflows))}."
         )
-    return Labels("zooniverse", list(votes.values()), skipped)
+    return Labels(list(votes.values()), skipped)
 
 
 def _subject(data: Mapping[str, Mapping[str, Any]], options: ReadOptions, place: str) -> str:

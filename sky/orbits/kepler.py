@@ -6,7 +6,7 @@ from math import ceil, log
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from skyglean.sky.orbits.sphere import ECLIPTIC, Floats, dot, length
 
@@ -14,10 +14,6 @@ GM_SUN = 2.959122082841e-4  # au³ / day².
 GM_SOLAR_SYSTEM = GM_SUN * 1.00134184
 # Within this distance a body circles the Sun; beyond it, the Sun and planets act as one mass.
 HELIOCENTRIC_WITHIN_AU = 8.0
-
-
-def central_gm(heliocentric: NDArray[np.bool_]) -> Floats:
-    return np.where(heliocentric, GM_SUN, GM_SOLAR_SYSTEM)
 
 
 class Lagrange(NamedTuple):
@@ -57,9 +53,8 @@ def lagrange(position: Floats, velocity: Floats, gm: Floats, days: Floats) -> La
 def _stumpff(z: Floats) -> tuple[Floats, Floats]:
     """Return c₂(z) and c₃(z), from their series at a small z / 4ⁿ and n angle doublings."""
     largest = np.abs(z).max(initial=0)
-    if (
-        largest < 1e-4
-    ):  # A distant body over weeks, where two terms reach double precision in f and g.
+    # A distant body over weeks, where two terms reach double precision in f and g.
+    if largest < 1e-4:
         return 1 / 2 - z / 24, 1 / 6 - z / 120
     doublings = ceil(log(max(largest / 0.1, 1), 4))
     z = z / 4**doublings
@@ -80,31 +75,6 @@ class Orbits:
     velocity_au_per_day: Floats
     heliocentric: NDArray[np.bool_]
 
-    @classmethod
-    def from_elements(
-        cls,
-        mjd_tdb: float,
-        *,
-        a_au: ArrayLike,
-        e: ArrayLike,
-        inclination_deg: ArrayLike,
-        node_deg: ArrayLike,
-        perihelion_deg: ArrayLike,
-        mean_anomaly_deg: ArrayLike,
-    ) -> Self:
-        """Build ellipses from ecliptic elements. `perihelion_deg` is measured from the node."""
-        angles = map(np.radians, (inclination_deg, node_deg, perihelion_deg, mean_anomaly_deg))
-        a, ecc, tilt, node, argument, anomaly = np.broadcast_arrays(np.atleast_1d(a_au), e, *angles)
-        to_node = np.stack([np.cos(node), np.sin(node), np.zeros_like(node)]).T
-        to_apex = np.stack([-np.sin(node), np.cos(node), np.tan(tilt)]).T * np.cos(tilt)[:, None]
-        cos, sin = np.cos(argument)[:, None], np.sin(argument)[:, None]
-        heliocentric = a < HELIOCENTRIC_WITHIN_AU
-        gm, q = central_gm(heliocentric), a * (1 - ecc)
-        position = q[:, None] * (cos * to_node + sin * to_apex)
-        velocity = np.sqrt(gm * (1 + ecc) / q)[:, None] * (cos * to_apex - sin * to_node)
-        at_perihelion = cls(mjd_tdb, position @ ECLIPTIC, velocity @ ECLIPTIC, heliocentric)
-        return cls(mjd_tdb, *at_perihelion.after(anomaly * np.sqrt(a**3 / gm)), heliocentric)
-
     def __len__(self) -> int:
         return len(self.position_au)
 
@@ -120,7 +90,7 @@ class Orbits:
 
     @cached_property
     def gm(self) -> Floats:
-        return central_gm(self.heliocentric)
+        return np.where(self.heliocentric, GM_SUN, GM_SOLAR_SYSTEM)
 
     @cached_property
     def distance_au(self) -> Floats:
@@ -130,10 +100,6 @@ class Orbits:
     def a_au(self) -> Floats:
         """The semi-major axis, which is negative for an unbound orbit."""
         return 1 / (2 / self.distance_au - length(self.velocity_au_per_day) ** 2 / self.gm)
-
-    @property
-    def e(self) -> Floats:
-        return np.sqrt(np.abs(1 - length(self._momentum) ** 2 / (self.gm * self.a_au)))
 
     @property
     def inclination_deg(self) -> Floats:

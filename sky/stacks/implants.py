@@ -1,16 +1,18 @@
-"""Match a list of implanted sources to the candidates that a search returned."""
+"""Read a list of implanted sources, and match it to the candidates that a search returned."""
 
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.sphere import ARCSEC, local_axes, to_direction
-from skyglean.sky.store.columns import numbers
+from skyglean.sky.store.columns import numbers, stack
 
 UNMATCHED = -1
 
@@ -21,6 +23,24 @@ class Matches:
 
     candidate_of_implant: NDArray[np.int64]  # The closest. Unmatched: the search missed it.
     implant_of_candidate: NDArray[np.int64]  # A search may return one implant several times.
+
+
+def read_implants(path: Path) -> pa.Table:
+    """Read a table of any format into standard columns, as an import would."""
+    # One implant is listed once for each epoch, so its name is no id.
+    options = formats.ReadOptions(format="catalogue", id_column="none")
+    implants = stack([chunk.catalogue for chunk in formats.read([path], options)])
+    if missing := [
+        name for name in ("ra_deg", "dec_deg", "mag") if name not in implants.schema.names
+    ]:
+        raise InputError(f"{path.name}: Implants need a column for {' and '.join(missing)}.")
+    # Either would be counted as an implant that the search missed.
+    if unplaced := implants["ra_deg"].null_count:
+        row = implants["ra_deg"].is_null().index(True).as_py() + 1
+        raise InputError(f"{path.name}, row {row}: {unplaced:,} implants have no position.")
+    if unread := [name for name in implants.schema.names if name.endswith("per_hour_given")]:
+        raise InputError(f"{path.name}: {unread[0].removesuffix('_given')} must hold numbers.")
+    return implants
 
 
 def match_implants(

@@ -1,4 +1,4 @@
-"""Read a user's own stack of difference images, and their list of implants."""
+"""Read a user's own stack of difference images."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from astropy.stats import mad_std
 from numpy.typing import NDArray
 
-from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.damage import blaming
 from skyglean.sky.formats.files import File
@@ -18,7 +16,7 @@ from skyglean.sky.formats.hdus import images, open_fits
 from skyglean.sky.formats.times import header_mjd
 from skyglean.sky.formats.wcs import Grid
 from skyglean.sky.stacks.stack import Stack
-from skyglean.sky.store import columns
+from skyglean.sky.stamps import measured
 
 LEAST_EXPOSURES = 3
 REGISTERED_WITHIN_PX = 0.5
@@ -53,24 +51,6 @@ def read_stack(paths: Sequence[Path], fwhm_px: float) -> Stack:
     )
 
 
-def read_implants(path: Path) -> pa.Table:
-    """Read a table of any format into standard columns, as an import would."""
-    # One implant is listed once for each epoch, so its name is no id.
-    options = formats.ReadOptions(format="catalogue", id_column="none")
-    implants = columns.stack([chunk.catalogue for chunk in formats.read([path], options)])
-    if missing := [
-        name for name in ("ra_deg", "dec_deg", "mag") if name not in implants.schema.names
-    ]:
-        raise InputError(f"{path.name}: Implants need a column for {' and '.join(missing)}.")
-    # Either would be counted as an implant that the search missed.
-    if unplaced := implants["ra_deg"].null_count:
-        row = implants["ra_deg"].is_null().index(True).as_py() + 1
-        raise InputError(f"{path.name}, row {row}: {unplaced:,} implants have no position.")
-    if unread := [name for name in implants.schema.names if name.endswith("per_hour_given")]:
-        raise InputError(f"{path.name}: {unread[0].removesuffix('_given')} must hold numbers.")
-    return implants
-
-
 def _read_exposure(path: Path) -> _Exposure:
     file = File.at(path)
     with blaming(path.name), open_fits(file) as hdus:
@@ -85,8 +65,7 @@ def _read_exposure(path: Path) -> _Exposure:
             raise InputError(f"{path.name}: The header has no time. Add MJD-AVG or MJD-OBS.")
         if grid is None:
             raise InputError(f"{path.name}: The header has no celestial WCS. Solve the field.")
-        image = np.array(science.data, np.float32)
-        image[np.isinf(image)] = np.nan
+        image = measured(np.array(science.data, np.float32))
         given = next((hdus[name].data for name in VARIANCE_EXTENSIONS if name in hdus), None)
         variance = mad_std(image[image != 0], ignore_nan=True) ** 2 if given is None else given
         variance = np.broadcast_to(variance, image.shape).astype(np.float32)

@@ -60,11 +60,16 @@ def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
+def floats(column: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
+    """With NaN for null."""
+    return np.asarray(column.cast(pa.float64(), safe=False))
+
+
 def numbers(table: pa.Table, name: str) -> NDArray[np.float64]:
     """A numeric column, with NaN for every value that is missing."""
     if name not in table.column_names:
         return np.full(len(table), np.nan)
-    return table[name].cast(pa.float64(), safe=False).to_numpy()
+    return floats(table[name])
 
 
 def take(table: pa.Table, rows: Iterable[int]) -> pa.Table:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from zipfile import BadZipFile
 
 import pyarrow as pa
+from safetensors import SafetensorError
 
 from skyglean.sky.errors import InputError, StorageError
 
@@ -54,7 +55,7 @@ def reading(path: Path) -> Iterator[None]:
     """Blame a stored file for whatever goes wrong in making sense of it."""
     try:
         yield
-    except (ValueError, LookupError, EOFError, BadZipFile, OSError) as error:
+    except (ValueError, LookupError, EOFError, BadZipFile, SafetensorError, OSError) as error:
         # pyarrow reports some damage as an OSError with no number.
         if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EIO):
             raise

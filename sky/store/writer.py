@@ -120,7 +120,7 @@ def _changed_rows(again: pa.Table, stored: pa.Table) -> np.ndarray:
     for name in set(again.column_names) & set(stored.column_names):
         pair = [again[name], stored[name]]
         if all(columns.is_number(column.type) for column in pair):
-            new, old = (column.cast(pa.float64(), safe=False).to_numpy() for column in pair)
+            new, old = map(columns.floats, pair)
             changed |= ~(np.isclose(new, old, rtol=1e-7, atol=0) | np.isnan(new) | np.isnan(old))
     return changed
 

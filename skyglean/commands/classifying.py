@@ -78,13 +78,14 @@ def cut(
     fold: Annotated[float | None, typer.Option(help="Keep one candidate in so many.")] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Only show the effects.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take this model's cut back.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Cut though the alarm fires.")] = False,
     question: Question = None,
 ) -> None:
     """Apply a model, to later batches too: reject, accept, and leave the rest to people."""
     user = open_data_folder()
 
     from skyglean.webapp.archive.contents import undo_cut
-    from skyglean.webapp.classifiers import cutting
+    from skyglean.webapp.classifiers import cutting, losses
     from skyglean.webapp.classifiers.orders import request_scores
     from skyglean.webapp.jobs.models import Lane
 
@@ -106,8 +107,11 @@ def cut(
         classifier, reject_below=reject_below, accept_from=accept_from, fold=fold
     )
     _print_effects(classifier, thresholds)
-    if not preview:
-        print(f"{cutting.apply(classifier, thresholds, user).count:,} went to the archive.")
+    if preview:
+        return
+    if not force and (alarm := losses.alarm(classifier, thresholds)) and alarm.fires:
+        raise InputError("The alarm fires, so nothing was cut. Train again, or give --force.")
+    print(f"{cutting.apply(classifier, thresholds, user).count:,} went to the archive.")
 
 
 def completeness(name: DatasetName, question: Question = None) -> None:

@@ -34,15 +34,14 @@ def import_files(
     from skyglean.webapp.datasets.orders import ImportOrder
     from skyglean.webapp.jobs.models import Lane
 
+    if backbone and Path(backbone).is_dir():  # A later batch may come from another folder.
+        backbone = str(Path(backbone).resolve())
     order = ImportOrder(
         name=name,
         paths=[str(path) for path in paths],
         reading=asdict(options),
         features=features or [],
-        # A later batch may be imported from another working folder.
-        backbone=str(Path(backbone).resolve())
-        if backbone and Path(backbone).is_dir()
-        else backbone,
+        backbone=backbone,
         id_prefix=id_prefix,
         reject_if=reject_if,
     )

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from skyglean.commands.session import check_output
 from skyglean.sky.errors import InputError
 
 _LISTED = 10
@@ -26,10 +27,7 @@ def predict(
     ] = None,
 ) -> None:
     """Predict where moving objects will be, from short arcs, with the area of the 99% region."""
-    if output and not output.parent.is_dir():
-        raise InputError(f"The folder {output.parent} does not exist.")
-    if output and output.resolve() in (known.resolve(), at.resolve()):
-        raise InputError(f"{output} is one of the inputs. Give the output another name.")
+    check_output(output, known, at)
 
     from skyglean.sky.astrometry.predictions import predictions
     from skyglean.sky.astrometry.reading import read_astrometry, read_known

@@ -9,6 +9,7 @@ import typer
 from skyglean.commands.session import (
     DatasetName,
     Question,
+    check_output,
     find_dataset,
     find_hunt,
     open_data_folder,
@@ -34,6 +35,7 @@ def rescue(
     ] = None,
     submitter: Annotated[str, typer.Option(help="A name, for the headers of an ADES file.")] = "",
     aperture: Annotated[float, typer.Option(min=0, help="The telescope's, in metres.")] = 0,
+    star_catalogue: Annotated[str, typer.Option(help="That of the WCS, such as Gaia3.")] = "UNK",
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
     question: Question = None,
 ) -> None:
@@ -42,6 +44,7 @@ def rescue(
         raise InputError(f"{output}: give a file that ends .psv for ADES, or .obs80.")
     if bool(submitter) != bool(aperture):
         raise InputError("A submission's headers need both --submitter and --aperture.")
+    check_output(output, known)
     user = open_data_folder()
 
     from skyglean.sky.astrometry.ades import Submitter
@@ -68,7 +71,9 @@ def rescue(
     print(json.dumps({"tracks": found}) if as_json else "\n".join(map(_line, found)))
     if output:
         header = Submitter(submitter, aperture) if submitter else None
-        text = write_tracks(hunt, chosen.filter(error=""), output.suffix[1:], header)
+        text = write_tracks(
+            hunt, chosen.filter(error=""), output.suffix[1:], header, star_catalogue
+        )
         output.write_text(text, "utf-8")
 
 

@@ -9,6 +9,7 @@ from skyglean.commands.session import progress_bars
 from skyglean.sky.errors import InputError
 
 HDF5_SUFFIXES = (".hdf5", ".h5")
+USUAL_OUTPUT = Path("results.hdf5")
 
 
 def search(
@@ -16,8 +17,9 @@ def search(
         list[Path], typer.Argument(help="Registered FITS difference images, one exposure in each.")
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The KBMOD-style HDF5 table to write.")
-    ] = Path("results.hdf5"),
+        Path | None,
+        typer.Option("--output", "-o", help="The HDF5 table. By default, a new results.hdf5."),
+    ] = None,
     rates: Annotated[
         tuple[float, float], typer.Option(help="The slowest and fastest motion, in arcsec/h.")
     ] = (1.0, 5.0),
@@ -34,6 +36,9 @@ def search(
     ] = False,
 ) -> None:
     """Find faint moving objects in a stack of images, for `skyglean import` to read."""
+    if output is None and USUAL_OUTPUT.exists():
+        raise InputError(f"{USUAL_OUTPUT} holds an earlier search. Name another with --output.")
+    output = output or USUAL_OUTPUT
     if output.suffix not in HDF5_SUFFIXES or not output.parent.is_dir():
         raise InputError(f"{output}: --output must be an .hdf5 file in a folder that exists.")
     if reverse and spread >= 90:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,9 +29,13 @@ def open_data_folder() -> "User":
 
     start()
 
+    from django.conf import settings
+    from filelock import FileLock
+
     from skyglean.webapp.accounts.tokens import local_user
 
-    return local_user()
+    with FileLock(settings.HOME / "locks" / "user.lock"):  # A server and its workers start at once.
+        return local_user()
 
 
 def find_dataset(name: str) -> "Dataset":
@@ -49,6 +54,14 @@ def find_hunt(name: str, question: str | None) -> "Hunt":
         questions = ", ".join(f"“{hunt.question}”" for hunt in hunts)
         raise InputError(f"Choose one of the hunts on {name} with --hunt: {questions}.")
     return matching[0]
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before the work is done, a file that cannot or must not be written."""
+    if output and not output.parent.is_dir():
+        raise InputError(f"The folder {output.parent} does not exist.")
+    if output and output.resolve() in [path.resolve() for path in inputs if path]:
+        raise InputError(f"{output} is one of the inputs. Give the output another name.")
 
 
 def progress_bars() -> "Progress":

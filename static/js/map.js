@@ -78,10 +78,13 @@ function endDrag() {
     const row = scatter.rowAt(x, y);
     if (row >= 0) location.assign(urlOf("candidate", row));
   } else if (isLasso) {
-    const corners = path.filter((_, i) => i % Math.ceil(path.length / LASSO_CORNERS) === 0);
-    const lasso = corners.flatMap((corner) => scatter.toMap(...corner)).map((value) => Number(value.toPrecision(6)));
-    location.assign(`${canvas.dataset.table}?view=grid&map=${canvas.dataset.map}&lasso=${lasso}`);
+    openInside(path.filter((_, i) => i % Math.ceil(path.length / LASSO_CORNERS) === 0));
   }
+}
+
+function openInside(corners) {
+  const lasso = corners.flatMap((corner) => scatter.toMap(...corner)).map((value) => Number(value.toPrecision(6)));
+  location.assign(`${canvas.dataset.table}?view=grid&map=${canvas.dataset.map}&lasso=${lasso}`);
 }
 
 function listen() {
@@ -109,6 +112,10 @@ function listen() {
     if (!by) return;
     scatter.move(...by);
     redraw();
+  });
+  byId("open").addEventListener("click", () => {
+    const { width, height } = canvas;
+    openInside([[0, 0], [width, 0], [width, height], [0, height]]);
   });
   colour.addEventListener("input", () => recolour().catch((error) => showTrouble(error.message)));
   new ResizeObserver(redraw).observe(canvas);

@@ -79,7 +79,8 @@ export class Scatter {
         for (let dx = -radius; dx <= radius; dx++) {
           const to = at + dy * width + dx;
           const isInDisc = dx * dx + dy * dy <= radius * (radius + 1);
-          if (!isInDisc || (rows[to] >= 0 && shades[rows[to]] > shades[row])) continue;
+          const x = (at % width) + dx;
+          if (!isInDisc || x < 0 || x >= width || (rows[to] >= 0 && shades[rows[to]] > shades[row])) continue;
           rows[to] = row;
           pixels[to] = palette[shades[row]];
         }

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 from copy import deepcopy
+from functools import partial
 
 import fastavro
 import numpy as np
@@ -147,3 +148,15 @@ def test_a_truncated_file_is_refused_alone_and_listed_among_others(write):
     with pytest.raises(InputError, match=r"cut\.avro: The file is damaged or cut short"):
         load(cut)
     assert [remark.place for remark in load(cut, write("a.avro", whole)).skipped] == ["cut.avro"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(rubin_alert()).encode("utf-8-sig"),
+        avro(partial(fastavro.writer, codec="snappy"), RUBIN, [rubin_alert()]),
+    ],
+    ids=["JSON saved on Windows", "Snappy"],
+)
+def test_other_packings_are_read(write, content):
+    assert load(write("alerts", content)).column("id") == [str(LONG_ID)]

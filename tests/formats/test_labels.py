@@ -76,3 +76,17 @@ def test_options_choose_the_workflow_task_and_id(write):
     path = write("z.csv", zooniverse(("ann", 1, "s", "No"), ("bo", 2, "t", "No")))
     options = ReadOptions(workflow="2:1.10", label_column="T1", id_column="field")
     assert answers(read_labels(path, options)) == [("ft", "a; b")]
+
+
+@pytest.mark.parametrize(
+    ("given", "ids", "found"),
+    [
+        ("NGC1.north", ["NGC1.south", "NGC1"], []),
+        ("a", ["a.png", "a.fits"], []),
+        ("old/a.JPEG", ["a.png", "b.png"], ["a.png"]),
+        ("NGC1.north.fits.gz", ["NGC1.north", "NGC1"], ["NGC1.north"]),
+    ],
+)
+def test_a_label_never_lands_on_a_candidate_with_a_similar_id(write, given, ids, found):
+    labels = read_labels(write("l.csv", f"id,label\n{given},5\n"), ReadOptions())
+    assert [vote.id for vote in labels.matched(ids).votes] == found

@@ -151,3 +151,9 @@ def test_resizing_keeps_the_centre_and_its_position(write, size):
 def test_a_truncated_image_is_named(write):
     with pytest.raises(InputError, match=r"a\.fits: The file is damaged or cut short"):
         load(write("a.fits", image_bytes(ramp(100, 100))[:9000]))
+
+
+def test_a_stamp_takes_no_row_when_two_could_be_its_own(write):
+    stamps = [write(f"s/{name}.png", picture_bytes()) for name in ("a", "b")]
+    catalogue = write("c.csv", "id,size\na.north,1\na.south,2\nb.png,3\n")
+    assert load(*stamps, catalogue=catalogue).column("size") == [None, 3]

@@ -12,7 +12,6 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 import psycopg
@@ -81,8 +80,9 @@ class Installation:
         """Start the server, on the same port as last time, and return its sign-in link."""
         self.server = self.start("serve", "--no-browser", "--port", self.port, *options)
         for line in self.server.stdout:
-            if link := re.search(r"http://\S+", line):
-                self.port = urlsplit(link[0]).port
+            if link := re.search(r"https?://\S+", line):
+                (listener,) = [c for c in self.server.net_connections() if c.status == "LISTEN"]
+                self.port = listener.laddr.port
                 return link[0]
         raise AssertionError("The server stopped before it printed a link.")
 

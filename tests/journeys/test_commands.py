@@ -2,6 +2,8 @@ import json
 import sqlite3
 import subprocess
 import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -75,3 +77,17 @@ def test_help_loads_no_heavy_library():
     script = "import sys, skyglean.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split()
     assert not {"astropy", "django", "numpy", "pyarrow", "torch"} & set(loaded)
+
+
+def test_deployed_settings_pass_djangos_checks_and_serve_behind_a_proxy(skyglean):
+    skyglean.environment["SKYGLEAN_URL"] = "https://skyglean.example.org"
+    checked = skyglean.python("manage.py", "check", "--deploy", "--fail-level", "WARNING")
+    assert "no issues (0 silenced)" in checked
+
+    link = urlsplit(skyglean.serve())
+    proxied = HTTPConnection("127.0.0.1", skyglean.port)
+    proxied.request("GET", f"{link.path}?{link.query}", headers={"Host": link.netloc})
+    reply = proxied.getresponse()
+    assert (link.scheme, reply.headers["Location"]) == ("https", "/")
+    assert "Secure" in reply.headers["Set-Cookie"]
+    assert "max-age" in reply.headers["Strict-Transport-Security"]

@@ -29,6 +29,11 @@ hunt.label({hunt.queue(1)["id"][0]: 5})
 print(len(hunt.finds()))
 """
 
+TYPE_WHAT_ONLY_SQLITE_TAKES = """
+from skyglean.commands.session import open_data_folder
+open_data_folder().tokens.create(digest="0", purpose="api", name="\\0" + "x" * 200)
+"""
+
 
 def stored_in(release):
     return json.loads(release.with_suffix(".json").read_text())
@@ -45,12 +50,16 @@ def test_data_folder_of_a_release_opens_whole_and_can_be_worked_on(release, tmp_
 def test_backups_carry_everything_from_sqlite_to_postgresql_and_back(cluster, tmp_path):
     first, last = (Installation(tmp_path / name, on_cluster=False) for name in ("first", "last"))
     ZipFile(RELEASES[-1]).extractall(first.home)
+    first.python("-c", TYPE_WHAT_ONLY_SQLITE_TAKES)
     first("backup", tmp_path / "1.zip")
     assert "Stamps: 15 candidates, 5 labels" in cluster("restore", tmp_path / "1.zip")
     assert cluster.contents() == stored_in(RELEASES[-1])
+    assert cluster.query("SELECT name FROM accounts_token") == [("\ufffd" + "x" * 99,)]
     assert cluster.python("-c", USE_EVERYTHING) == "2\n"
 
     cluster("backup", tmp_path / "2.zip")
+    ((session,),) = cluster.query("SELECT session_key FROM django_session")
+    assert session.encode() not in (tmp_path / "2.zip").read_bytes()
     last("restore", tmp_path / "2.zip")
     assert last.contents() == cluster.contents()
     assert stat.S_IMODE((tmp_path / "2.zip").stat().st_mode) == 0o600

@@ -88,3 +88,17 @@ def test_lasso_on_the_map_labels_in_bulk_and_undoes(skyglean, vetting):
     assert skyglean.labels("Table") == {f"c{number}": "1" for number in range(30)}
     page.get_by_role("button", name="Undo").click()
     expect(page.locator(".gallery .mark")).to_have_count(0)
+
+
+def test_map_and_table_work_by_keyboard_and_enter_labels_nothing(skyglean, vetting):
+    page = vetting
+    page.goto(f"{page.url}map/?map=sky")
+    page.wait_for_selector(".map[aria-busy=false]")
+    for key in ("+", "+", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("h1")).to_have_text(re.compile(r"^[23]\d candidates"))
+    page.get_by_role("checkbox").first.focus()
+    for key in ("Space", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#scope")).to_have_text("Label the 1 ticked as")
+    assert skyglean.labels("Table") == {}

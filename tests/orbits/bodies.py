@@ -7,16 +7,32 @@ import pyarrow as pa
 
 from skyglean.sky.orbits.detections import Detections
 from skyglean.sky.orbits.ephemeris import observe
-from skyglean.sky.orbits.kepler import Orbits
+from skyglean.sky.orbits.kepler import GM_SOLAR_SYSTEM, GM_SUN, HELIOCENTRIC_WITHIN_AU, Orbits
 from skyglean.sky.orbits.observers import locate
+from skyglean.sky.orbits.sphere import ECLIPTIC
 
 START = 60600.4
 TWO_NIGHTS = [0, 0.04, 4, 4.04]
 
 
+def from_elements(mjd_tdb, *, a_au, e, inclination_deg, node_deg, perihelion_deg, mean_anomaly_deg):
+    """Build ellipses from ecliptic elements. `perihelion_deg` is measured from the node."""
+    angles = map(np.radians, (inclination_deg, node_deg, perihelion_deg, mean_anomaly_deg))
+    a, ecc, tilt, node, argument, anomaly = np.broadcast_arrays(np.atleast_1d(a_au), e, *angles)
+    to_node = np.stack([np.cos(node), np.sin(node), np.zeros_like(node)]).T
+    to_apex = np.stack([-np.sin(node), np.cos(node), np.tan(tilt)]).T * np.cos(tilt)[:, None]
+    cos, sin = np.cos(argument)[:, None], np.sin(argument)[:, None]
+    heliocentric = a < HELIOCENTRIC_WITHIN_AU
+    gm, q = np.where(heliocentric, GM_SUN, GM_SOLAR_SYSTEM), a * (1 - ecc)
+    position = q[:, None] * (cos * to_node + sin * to_apex)
+    velocity = np.sqrt(gm * (1 + ecc) / q)[:, None] * (cos * to_apex - sin * to_node)
+    at_perihelion = Orbits(mjd_tdb, position @ ECLIPTIC, velocity @ ECLIPTIC, heliocentric)
+    return Orbits(mjd_tdb, *at_perihelion.after(anomaly * np.sqrt(a**3 / gm)), heliocentric)
+
+
 def body(a_au=44, e=0.05, inclination_deg=3, longitude_deg=25):
     """Return a body at perihelion, as it crosses the ecliptic."""
-    return Orbits.from_elements(
+    return from_elements(
         START,
         a_au=a_au,
         e=e,

@@ -18,12 +18,12 @@ from skyglean.sky.orbits.sphere import (
     to_direction,
     to_plane,
 )
-from tests.orbits.bodies import START, body
+from tests.orbits.bodies import START, body, from_elements
 
 
 @given(st.floats(0.5, 500), st.floats(0.01, 0.97), st.floats(1, 179), st.floats(-2000, 2000))
 def test_an_orbit_keeps_its_elements_and_closes_after_a_period(a, e, tilt, anomaly):
-    orbit = Orbits.from_elements(
+    orbit = from_elements(
         0,
         a_au=a,
         e=e,
@@ -33,7 +33,9 @@ def test_an_orbit_keeps_its_elements_and_closes_after_a_period(a, e, tilt, anoma
         mean_anomaly_deg=anomaly,
     )
     position, _ = orbit.after(2 * np.pi * np.sqrt(a**3 / orbit.gm))
-    elements = np.ravel([orbit.a_au, orbit.e, orbit.inclination_deg])
+    momentum = length(np.cross(orbit.position_au, orbit.velocity_au_per_day))
+    eccentricity = np.sqrt(1 - momentum**2 / (orbit.gm * orbit.a_au))
+    elements = np.ravel([orbit.a_au, eccentricity, orbit.inclination_deg])
     assert elements == pytest.approx([a, e, tilt], rel=1e-5)
     assert length(position - orbit.position_au) < 1e-4 * a
 

@@ -37,7 +37,7 @@ def test_interrupted_byol_goes_on_to_the_same_weights(tmp_path):
     reports = []
     byol.train_byol(crashed, reports.append)
     assert reports == [5 / 6, 1]
-    assert len({(path / byol.CHECKPOINT).read_bytes() for path in tmp_path.iterdir()}) == 1
+    assert len({(path / byol.BYOL_CHECKPOINT).read_bytes() for path in tmp_path.iterdir()}) == 1
 
 
 def test_byol_learns_to_match_two_views_of_a_stamp(monkeypatch):

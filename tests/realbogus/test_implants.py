@@ -2,8 +2,7 @@ import pyarrow as pa
 import pytest
 
 from skyglean.sky.errors import InputError
-from skyglean.sky.stacks.implants import UNMATCHED, match_implants
-from skyglean.sky.stacks.reading import read_implants
+from skyglean.sky.stacks.implants import UNMATCHED, match_implants, read_implants
 
 COLUMNS = ("ra_deg", "dec_deg", "mjd_utc", "rate_ra_arcsec_per_hour", "rate_dec_arcsec_per_hour")
 ARCSEC = 1 / 3600

@@ -15,6 +15,7 @@ from skyglean.ml.search.velocities import Motions
 from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.sky.stacks.psf import moffat
+from skyglean.sky.stacks.reading import read_stack
 from skyglean.sky.stacks.tracks import cut_out
 
 DAYS = np.arange(6) / 120  # An hour in all.
@@ -125,6 +126,19 @@ def test_the_command_writes_what_import_reads(folder):
     assert best["rate_dec_arcsec_per_hour"] == pytest.approx(-1.25, abs=0.3)
     assert best["mag"] == pytest.approx(25, abs=0.15)
     assert len(next(stamp for chunk in chunks for stamp in chunk.stamps).epochs) == 6
+
+
+def test_an_earlier_search_is_not_overwritten_by_default(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    (folder / "results.hdf5").touch()
+    with pytest.raises(InputError, match="holds an earlier search"):
+        search(sorted(folder.glob("*.fits")))
+
+
+def test_a_marker_of_a_bad_pixel_is_no_source(folder):
+    with fits.open(min(folder.glob("*.fits")), mode="update") as hdus:
+        next(hdu for hdu in hdus if hdu.data is not None).data[3, 4] = 1e30
+    assert np.isnan(read_stack(sorted(folder.glob("*.fits")), 3).images[:, 3, 4]).sum() == 1
 
 
 def test_a_search_may_find_nothing(folder):

@@ -7,8 +7,7 @@ import pytest
 from skyglean.sky import formats
 from skyglean.sky.simulation.survey.design import Design
 from skyglean.sky.simulation.survey.fields import simulate
-from skyglean.sky.stacks.implants import UNMATCHED, match_implants
-from skyglean.sky.stacks.reading import read_implants
+from skyglean.sky.stacks.implants import UNMATCHED, match_implants, read_implants
 from skyglean.workers.stack_search import SURVEY_READ_OPTIONS, write_survey
 
 SMALL = Design(side_px=160, objects=6, implants=12, brightest_mag=23, faintest_mag=26)

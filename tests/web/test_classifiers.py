@@ -1,9 +1,13 @@
+import os
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
+from typer.testing import CliRunner
 
+from skyglean import cli
 from skyglean.ml.realbogus.recipe import Truth
 from skyglean.sky.errors import InputError
 from skyglean.sky.store.files import write_arrow
@@ -12,10 +16,12 @@ from skyglean.webapp.classifiers import cutting, losses, orders
 from skyglean.webapp.classifiers.implants import import_implants
 from skyglean.webapp.classifiers.orders import TrainingOrder
 from skyglean.webapp.datasets.implants import WITHHELD, draws, implant_mask, implants_of
+from skyglean.webapp.datasets.integrity import damaged_files
 from skyglean.webapp.hunts.standing import accepted_rows
 from skyglean.webapp.hunts.starting import start_hunt
-from skyglean.webapp.jobs.models import Lane
+from skyglean.webapp.jobs.models import Job, Lane
 from skyglean.workers import classifying
+from skyglean.workers.housekeeping import clear_abandoned
 from tests.web.driving import deal, label, settings_of, work
 
 QUICK = {"steps": 10, "examples": 100, "networks": 1}
@@ -187,6 +193,33 @@ def test_alarm_fires_for_a_model_that_loses_bright_real_sources(client, hunt, ow
     for probability, fires in ((0.01 + 0.8 * is_implant, True), (np.full(len(snr), 0.8), False)):
         scoring(classifier, probability)
         assert ("unlike implants" in client.get(address, {"reject_below": 0.1}).text) is fires
+        CliRunner().invoke(cli.app, ["cut", "Survey", "--reject-below", "0.1"])
+        assert hunt.dataset.cuts.exists() is not fires
+
+
+def test_retraining_that_can_no_longer_be_done_fails_for_its_owner_to_see(hunt, owner):
+    classifier = trained(hunt, owner)
+    hunt.classifiers.update(order=classifier.order | {"negatives": "deleted"})
+    label(hunt, dict.fromkeys(queued(hunt)[: orders.LEAST_NEW_LABELS], "bogus"))
+    with pytest.raises(InputError, match="another of your datasets"):
+        work()
+    assert Job.objects.get(state=Job.State.FAILED).user == owner
+
+
+def test_list_of_the_same_name_replaces_only_an_edition_of_itself(
+    import_survey, survey_files, tmp_path, home
+):
+    dataset, path = import_survey().dataset, tmp_path / "implants.csv"
+    header, *lines = survey_files.implants.read_text().splitlines()
+    for some, total in ((lines[:20], 20), (lines[20:40], 40), (lines[2:20], 38)):
+        path.write_text("\n".join([header, *some]))
+        import_implants(dataset, path)
+        assert len(implants_of(dataset)) == total
+
+    for each in home.glob("implants/*"):
+        os.utime(each, (0, 0))
+    clear_abandoned()
+    assert (len(list(home.glob("implants/*"))), damaged_files(dataset)) == (4, [])
 
 
 def test_completeness_follows_implants_through_search_model_and_people(

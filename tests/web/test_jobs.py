@@ -1,3 +1,5 @@
+import ssl
+
 import pytest
 from django.urls import reverse
 from django.utils import timezone
@@ -7,7 +9,7 @@ from skyglean.webapp.datasets.models import batch_folder
 from skyglean.webapp.jobs import broker, lifecycle
 from skyglean.webapp.jobs.models import Job, Lane, Worker
 from skyglean.workers.housekeeping import tidy
-from skyglean.workers.runner import Progress
+from skyglean.workers.runner import Progress, run_job
 from tests.web.driving import run_import
 
 
@@ -101,3 +103,19 @@ def test_stopped_job_ends_at_its_next_step(client, job):
     with pytest.raises(InputError):
         advance(0.5)
     assert "Try again" in client.get(job.get_absolute_url()).text
+
+
+def test_broker_is_ours_and_its_certificate_is_checked(settings, monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", "memory://")
+    settings.BROKER_URL = "rediss://127.0.0.1:1"
+    link = broker.celery_app.__wrapped__().connection_for_write()  # Which does not connect yet.
+    assert (link.hostname, link.ssl["ssl_cert_reqs"]) == ("127.0.0.1", ssl.CERT_REQUIRED)
+
+
+def test_reason_that_quotes_damaged_bytes_is_still_recorded(job, monkeypatch):
+    def fail(job, progress):
+        raise InputError("a\0b\udcff")
+
+    monkeypatch.setattr("skyglean.workers.importing.import_files", fail)
+    run_job(job.pk, Progress())
+    assert Job.objects.get().error == "a?b?"

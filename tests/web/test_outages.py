@@ -5,20 +5,25 @@ import os
 import uuid
 from unittest import mock
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from django.db import connection
 from django.urls import reverse
 
 from skyglean.sky.errors import InputError
-from skyglean.webapp.backups.lock import no_other_backup
+from skyglean.sky.store.files import write_arrow
+from skyglean.webapp.backups import archives
+from skyglean.webapp.backups.lock import backup_lock
 from skyglean.webapp.datasets import models
 from skyglean.webapp.datasets.integrity import damaged_files
 from skyglean.webapp.datasets.models import Dataset
-from skyglean.webapp.hunts import labels
+from skyglean.webapp.explore.maps import laid_out, layout_path
+from skyglean.webapp.hunts import examples, labels
 from skyglean.webapp.jobs import broker, lifecycle
 from skyglean.webapp.jobs.models import Job
 from skyglean.workers.housekeeping import clear_abandoned, tidy
-from tests.samples import write_features
+from tests.samples import write_features, write_noise
 from tests.web.driving import answers_of, label, run_import, work
 
 
@@ -129,7 +134,40 @@ def test_only_long_abandoned_drafts_are_cleared(hunt):
 
 def test_nothing_is_deleted_while_a_backup_is_being_written(client, hunt, monkeypatch):
     monkeypatch.setattr("skyglean.webapp.backups.lock.PATIENCE_SECONDS", 0)
-    with no_other_backup():
+    with backup_lock():
         reply = client.post(reverse("delete-dataset", args=[hunt.dataset_id]), {"name": "Survey"})
     assert "A backup is being written" in reply.text
     assert Dataset.objects.exists()
+
+
+def test_restore_drops_scores_and_places_of_rows_that_the_backup_lacks(hunt):
+    write_arrow(pa.table({"x": np.arange(40.0)}), layout_path(hunt.dataset))
+    archives._drop_later_rows(hunt.dataset)
+    assert laid_out(hunt.dataset) == 30
+
+
+def test_ranking_that_met_a_full_disk_is_made_once_there_is_room(hunt):
+    broker.prepare()
+    label(hunt, {0: 5})
+    full = OSError(errno.ENOSPC, "No space left on device")
+    with mock.patch("os.fsync", side_effect=full), pytest.raises(InputError, match="disk is full"):
+        work()
+    tidy()
+    work()
+    assert hunt.latest_ranking().number == 2
+
+
+def test_damaged_map_is_laid_out_again(client, hunt):
+    layout_path(hunt.dataset).parent.mkdir()
+    layout_path(hunt.dataset).write_text("ARROW1")
+    assert client.get(reverse("map", args=[hunt.pk])).status_code == 200
+    work()
+    assert laid_out(hunt.dataset) == 30
+
+
+def test_damaged_example_stamps_are_named(stamp_hunt, owner, tmp_path):
+    examples.add_stamps(stamp_hunt, owner, [write_noise(tmp_path / "examples", "ab")], "batch")
+    work()
+    path = stamp_hunt.example_sets.get().folder / "morphology-00000.npy"
+    path.unlink()
+    assert damaged_files(stamp_hunt.dataset) == [path]

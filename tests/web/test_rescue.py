@@ -4,10 +4,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from skyglean.sky.astrometry.reading import read_known
+from skyglean.sky.errors import InputError
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.discovery import discovery_curve
 from skyglean.webapp.hunts.standing import rescued_rows
 from skyglean.webapp.hunts.starting import start_hunt
+from skyglean.webapp.rescue import tracks
 from skyglean.webapp.rescue.results import chance_among
 from tests.samples import brightest_object
 from tests.web.driving import answers_of, label, work
@@ -175,3 +177,25 @@ def test_pages_say_what_rescue_would_need(client, import_survey):
 def test_chance_allows_for_the_number_of_objects():
     assert chance_among(100, 0.001) == pytest.approx(1 - 0.999**100)
     assert chance_among(3, 1.0) == 1
+
+
+def test_object_that_two_jobs_linked_gets_one_track(hunt, ids):
+    rows = hunt.dataset.store.rows_of(ids[:2]).tolist()
+    for _ in range(2):
+        tracks.add_tracks(hunt, [("", tracks.candidate_detections(hunt.dataset, rows))])
+    assert hunt.tracks.count() == 1
+
+
+def test_file_may_be_given_again_but_a_changed_one_is_not_passed_over(hunt, tmp_path):
+    path, text = tmp_path / "A.csv", "mjd,ra,dec,obscode\n60600.4,23,9.6,568\n60602.4,{},9.6,568"
+    path.write_text(text.format(22.96))
+    assert tracks.from_file(hunt, path) == tracks.from_file(hunt, path) == [hunt.tracks.get()]
+    path.write_text(text.format(22.97))
+    with pytest.raises(InputError, match="A has a track already"):
+        tracks.from_file(hunt, path)
+
+
+def test_report_names_the_star_catalogue(client, hunt, ids):
+    tracks.from_candidates(hunt, ids[:2])
+    asked = {"format": "psv", "star_catalogue": "Gaia3"}
+    assert client.get(reverse("report", args=[hunt.pk]), asked).text.count("|Gaia3") == 2

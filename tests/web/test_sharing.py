@@ -32,13 +32,20 @@ def job():
     return lifecycle.enqueue("import", {}, title="Importing", lane=Lane.BATCH)
 
 
-def test_helper_does_one_shard_that_nobody_holds_and_leaves_one_invitation(home):
-    with FileLock(home / "locks" / "work" / "0.lock"):
-        Tallying("work").help()
+def test_helper_does_one_shard_that_nobody_holds_and_leaves_one_invitation(home, job):
+    lifecycle.claim(job.pk, "leader")
+    with FileLock(home / "locks" / job.pk / "0.lock"):
+        Tallying(job.pk).help()
         assert done() == [1]
-    Tallying("work").help()
+    Tallying(job.pk).help()
     assert done() == [1, 0]
-    assert Job.objects.get().arguments == {"name": "work"}
+    assert Job.objects.get(kind="tally").arguments == {"name": job.pk}
+
+
+def test_helper_does_nothing_for_a_job_that_has_ended(job):
+    lifecycle.stop(Job.objects.all(), "Enough.")
+    Tallying(job.pk).help()
+    assert (done(), Job.objects.count()) == ([], 1)
 
 
 def test_leader_waits_for_a_held_shard_and_does_it_if_its_holder_dies(home, job):

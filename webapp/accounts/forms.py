@@ -14,7 +14,7 @@ GUESS_WINDOW = timedelta(minutes=15)
 
 class SignInForm(AuthenticationForm):
     def clean(self) -> dict[str, Any]:
-        username = self.cleaned_data.get("username", "")
+        username = self.cleaned_data.get("username", "")[:150]  # No name is longer.
         PasswordGuess.objects.filter(created_at__lt=timezone.now() - GUESS_WINDOW).delete()
         # Counted before the password is checked, so that guesses made together count too.
         guess = PasswordGuess.objects.create(username=username)

@@ -1,4 +1,4 @@
-"""The REST API's routes. Each checks the role, calls one function and replies."""
+"""The REST API's routes. Each checks the role, and leaves the work to others."""
 
 import uuid
 from dataclasses import asdict

@@ -53,6 +53,7 @@ def shelves(hunt: Hunt) -> list[Shelf]:
 @transaction.atomic
 def undo_cut(cut: Cut) -> None:
     """Return a cut's candidates to every hunt's queue. The record of the cut stays."""
+    cut.dataset.lock()
     cut.undone_at = timezone.now()
     cut.save(update_fields=["undone_at"])
     request_rankings(cut.dataset)

@@ -80,7 +80,6 @@ def _in_ranges(
         low, high = asked[f"{name}_from"], asked[f"{name}_to"]
         if low is not None or high is not None:
             values = scores if name == "score" else store.numbers(name)[rows]
-            keep &= (values >= (-np.inf if low is None else low)) & (
-                values <= (np.inf if high is None else high)
-            )
+            keep &= values >= (-np.inf if low is None else low)
+            keep &= values <= (np.inf if high is None else high)
     return keep

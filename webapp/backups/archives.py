@@ -6,19 +6,20 @@ import sqlite3
 import tempfile
 import zlib
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
-from django.contrib.sessions.models import Session
 from django.db import transaction
 
-from skyglean.sky.errors import InputError
-from skyglean.sky.store.files import replacing
+from skyglean.sky.errors import InputError, StorageError
+from skyglean.sky.store.files import read_arrow, replacing, write_arrow
 from skyglean.webapp.backups import copying
-from skyglean.webapp.backups.lock import no_other_backup
+from skyglean.webapp.backups.lock import backup_lock
+from skyglean.webapp.classifiers.models import Classifier
 from skyglean.webapp.datasets.models import Dataset, batch_folder
+from skyglean.webapp.explore.maps import layout_path
 from skyglean.webapp.hunts.rankings import request_rankings
 from skyglean.webapp.jobs import lifecycle
 from skyglean.webapp.jobs.models import Job, Worker
@@ -32,7 +33,7 @@ Report = Callable[[float], None]
 def back_up(path: Path, report: Report) -> None:
     """The database is copied first. Every file that it names was on disk before it named it."""
     with (
-        no_other_backup(),
+        backup_lock(),
         replacing(path) as stream,
         tempfile.TemporaryDirectory(dir=path.parent, prefix=".skyglean-") as scratch,
         ZipFile(stream, "w", strict_timestamps=False) as archive,
@@ -40,6 +41,7 @@ def back_up(path: Path, report: Report) -> None:
         os.fchmod(stream.fileno(), 0o600)  # It holds every dataset, and password hashes.
         database = Path(scratch, DATABASE)
         copying.dump(database)
+        _drop_sessions(database)
         archive.write(database, DATABASE)
         files = _files(database)
         for done, file in enumerate(files, 1):
@@ -47,6 +49,12 @@ def back_up(path: Path, report: Report) -> None:
             if not file.name.endswith((".part", ".sample.npz")):
                 archive.write(file, file.relative_to(settings.HOME))
             report(done / len(files))
+
+
+def _drop_sessions(database: Path) -> None:
+    """Their keys would sign whoever holds the backup in to the server."""
+    with closing(sqlite3.connect(database)) as copy:
+        copy.executescript("PRAGMA secure_delete = ON; DELETE FROM django_session")
 
 
 def _files(database: Path) -> list[Path]:
@@ -87,9 +95,18 @@ def _extract_files(archive: ZipFile, report: Report) -> None:
 @transaction.atomic
 def _take_over() -> None:
     copying.copy_rows(copying.FILE, "default")
-    Session.objects.all().delete()
     Worker.objects.all().delete()
     Job.objects.filter(user=None).delete()
     lifecycle.stop(Job.objects.all(), "It had not finished when the backup was made.")
     for dataset in Dataset.objects.all():
+        _drop_later_rows(dataset)
         request_rankings(dataset)
+
+
+def _drop_later_rows(dataset: Dataset) -> None:
+    """A map or scores may have been copied after a batch that the database's copy lacks."""
+    models = Classifier.objects.filter(hunt__dataset=dataset)
+    for path in (layout_path(dataset), *(model.scores_path for model in models)):
+        with suppress(StorageError):
+            if len(table := read_arrow(path)) > len(dataset.store):
+                write_arrow(table[: len(dataset.store)], path)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.core.management.color import no_style
@@ -57,11 +58,22 @@ def _copy_table(model: type[models.Model], source: str, target: str) -> None:
     quote = database.ops.quote_name
     names, marks = ", ".join(quote(str(f.column)) for f in fields), ", ".join(["%s"] * len(fields))
     rows = model._base_manager.using(source).values_list(*(f.attname for f in fields)).iterator()
+
+    def prepared(field: "models.Field[Any, Any]", value: Any) -> Any:
+        fitting = value[: field.max_length] if isinstance(value, str) else value
+        return field.get_db_prep_save(_storable(fitting), database)
+
     while some := list(islice(rows, ROWS_PER_STEP)):
         database.cursor().executemany(
             f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})",
-            [
-                [f.get_db_prep_save(value, database) for f, value in zip(fields, row, strict=True)]
-                for row in some
-            ],
+            [list(map(prepared, fields, row)) for row in some],
         )
+
+
+def _storable(value: Any) -> Any:
+    """SQLite takes a NUL in text, and PostgreSQL does not."""
+    if isinstance(value, dict):
+        return {_storable(key): _storable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_storable(each) for each in value]
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value

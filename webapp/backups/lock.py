@@ -12,7 +12,7 @@ PATIENCE_SECONDS = 2
 
 
 @contextmanager
-def no_other_backup() -> Iterator[None]:
+def backup_lock() -> Iterator[None]:
     try:
         lock = FileLock(settings.HOME / "locks" / "backup.lock").acquire(PATIENCE_SECONDS)
     except Timeout as error:

@@ -60,8 +60,7 @@ def preview(classifier: Classifier, thresholds: Thresholds) -> Preview:
 def apply(classifier: Classifier, thresholds: Thresholds, user: User) -> Cut:
     """Cut the dataset, in place of any earlier cut by this same model."""
     hunt, scores = classifier.hunt, classifier.scores
-    for each in hunt.dataset.hunts.all():  # All in one order, or two cuts could deadlock.
-        each.lock()
+    hunt.dataset.lock()
     if earlier := classifier.standing_application():
         undo_cut(earlier.cut)
 

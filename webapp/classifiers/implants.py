@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
 from skyglean.sky.orbits.detections import PLACE_COLUMNS
-from skyglean.sky.stacks.implants import UNMATCHED, match_implants
-from skyglean.sky.stacks.reading import read_implants
+from skyglean.sky.stacks.implants import UNMATCHED, match_implants, read_implants
 from skyglean.sky.store.files import read_arrow, write_arrow
+from skyglean.webapp.datasets.editions import is_new_edition
 from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Dataset, ImplantList
 from skyglean.webapp.hunts.models import Verdict
@@ -25,7 +25,7 @@ _OBJECT_COLUMNS = ("object", "id_given", "name", "fake_id", "implant_id")
 
 
 def import_implants(dataset: Dataset, path: Path, radius_arcsec: float = RADIUS_ARCSEC) -> str:
-    """Add a list, in place of one with the same file name, and say how the matching went."""
+    """Add a list, in place of an earlier edition of its file, and say how the matching went."""
     table = read_implants(path)
     kept = [
         name for name in table.column_names if name in (*PLACE_COLUMNS, "mag") or "rate_" in name
@@ -41,7 +41,10 @@ def import_implants(dataset: Dataset, path: Path, radius_arcsec: float = RADIUS_
             "candidate of the same night and rate. Check the times, and the rates' unit."
         )
     with transaction.atomic():
-        dataset.implant_lists.filter(source=path.name).delete()
+        dataset.lock()
+        for earlier in dataset.implant_lists.filter(source=path.name):
+            if is_new_edition(table, read_arrow(earlier.path("implants"))):
+                earlier.delete()
         implant_list.save()
         _mark_verdicts(dataset)
     outcome = f"The search found {found:,} of {searched:,} implants in {dataset}."
@@ -56,7 +59,8 @@ def match_again(dataset: Dataset) -> None:
         implant_list.file_key = new_key()
         _match(implant_list, table)
         with transaction.atomic():
-            implant_list.save()
+            dataset.lock()
+            dataset.implant_lists.filter(pk=implant_list.pk).update(file_key=implant_list.file_key)
             _mark_verdicts(dataset)
 
 

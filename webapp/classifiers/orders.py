@@ -27,13 +27,16 @@ class TrainingOrder:
     recipe: dict[str, Any] = field(default_factory=dict)  # The fields of `Recipe`.
 
     def submit(self, hunt: Hunt, user: User, lane: Lane) -> Job:
-        self._check(hunt, user)
+        self.check(hunt, user)
+        return self.enqueue(hunt, user, lane)
+
+    def enqueue(self, hunt: Hunt, user: User, lane: Lane) -> Job:
         arguments = {"hunt": hunt.pk, "order": asdict(self)}
         subject = "" if lane == Lane.TERMINAL else hunt.pk
         title = f"Training a model for {hunt.dataset}"
         return enqueue("train", arguments, title=title, lane=lane, user=user, subject=subject)
 
-    def _check(self, hunt: Hunt, user: User) -> None:
+    def check(self, hunt: Hunt, user: User) -> None:
         store = hunt.dataset.store
         if not hunt.is_real_bogus:
             raise InputError(f"“{hunt}” has other answers. Start a real-or-bogus hunt to train on.")
@@ -62,4 +65,5 @@ def retrain_if_due(hunt_key: str) -> None:
     enough = max(LEAST_NEW_LABELS, LEAST_NEW_SHARE * (newest.real_labels + newest.bogus_labels))
     unfinished = Job.objects.filter(kind="train", subject=hunt_key).exclude(state=Job.State.DONE)
     if fresh.count() >= enough and not unfinished.exists():
-        TrainingOrder(**newest.order).submit(newest.hunt, newest.user, Lane.BATCH)
+        # Unchecked, so that an order which no longer holds fails where its owner will see it.
+        TrainingOrder(**newest.order).enqueue(newest.hunt, newest.user, Lane.BATCH)

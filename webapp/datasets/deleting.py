@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, RestrictedError
 
 from skyglean.sky.errors import InputError
-from skyglean.webapp.backups.lock import no_other_backup
+from skyglean.webapp.backups.lock import backup_lock
 from skyglean.webapp.datasets.models import Cut, Dataset
 from skyglean.webapp.explore.maps import layout_path
 from skyglean.webapp.hunts.models import Hunt, Label
@@ -26,23 +26,20 @@ def delete_hunt(hunt: Hunt) -> None:
         raise InputError("This is the dataset's only hunt. Start another, or delete the dataset.")
     if hunt.dataset.cuts.filter(undone_at=None, application__classifier__hunt=hunt).exists():
         raise InputError("A cut by this hunt's model still holds for the others. Undo it first.")
-    _delete(hunt, [hunt], _files_of(hunt))
+    _delete(hunt, hunt.dataset, _files_of(hunt))
 
 
 def delete_dataset(dataset: Dataset) -> None:
-    key, hunts = dataset.pk, list(dataset.hunts.all())
     paths = [
         *(batch.folder for batch in dataset.batches.all()),
         layout_path(dataset),
         dataset.index_path.parent,
         *(cut.path for cut in Cut.objects.filter(dataset=dataset)),
-        *(each.path(part) for each in dataset.implant_lists.all() for part in ("implants", "rows")),
+        *(path for each in dataset.implant_lists.all() for path in each.paths),
         *(known.path for known in dataset.known_catalogues.all()),
-        *(path for hunt in hunts for path in _files_of(hunt)),
+        *(path for hunt in dataset.hunts.all() for path in _files_of(hunt)),
     ]
-    _delete(dataset, hunts, paths)
-    adding = Q(kind="import", arguments__name=dataset.name) | Q(arguments__dataset=key)
-    lifecycle.stop(Job.objects.filter(adding), f"{dataset} was deleted.")
+    _delete(dataset, dataset, paths)
 
 
 def _files_of(hunt: Hunt) -> list[Path]:
@@ -54,16 +51,27 @@ def _files_of(hunt: Hunt) -> list[Path]:
     ]
 
 
-@no_other_backup()
-def _delete(thing: Dataset | Hunt, hunts: list[Hunt], paths: list[Path]) -> None:
+@backup_lock()
+def _delete(thing: Dataset | Hunt, dataset: Dataset, paths: list[Path]) -> None:
     """The rows go first, so that a crash leaves stray files and never a pointer to none."""
     try:
         with transaction.atomic():
-            Job.objects.filter(arguments__hunt__in=[hunt.pk for hunt in hunts]).delete()
+            dataset.lock()
+            _end_jobs(thing)
             thing.delete()
     except RestrictedError as error:
         raise InputError(f"Another dataset's tracks hold detections from {thing}.") from error
     for path in paths:
         if path.is_dir():
-            shutil.rmtree(path)
-        path.unlink(missing_ok=True)
+            # A worker may be writing there yet, and NFS keeps a file for as long as it is open.
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _end_jobs(thing: Dataset | Hunt) -> None:
+    hunts = [thing] if isinstance(thing, Hunt) else thing.hunts.all()
+    Job.objects.filter(arguments__hunt__in=[hunt.pk for hunt in hunts]).delete()
+    if isinstance(thing, Dataset):
+        adding = Q(kind="import", arguments__name=thing.name) | Q(arguments__dataset=thing.pk)
+        lifecycle.stop(Job.objects.filter(adding), f"{thing} was deleted.")

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from safetensors.numpy import load_file
+
+from skyglean.ml.features import BYOL_CHECKPOINT
 from skyglean.ml.features.space import Space
 from skyglean.sky.errors import StorageError
 from skyglean.sky.store.dataset import Store
-from skyglean.sky.store.files import read_arrow
+from skyglean.sky.store.files import read_arrow, reading
 from skyglean.webapp.datasets.models import Dataset
 
 
@@ -33,11 +36,20 @@ def _openers(dataset: Dataset) -> Iterator[Callable[[], object]]:
         yield partial(shard.stamp, 0)
         yield from (partial(shard.features, name) for name in dataset.feature_sets)
     yield from (partial(Space.load, store.folders[0], name) for name in dataset.feature_sets)
+    if "byol" in dataset.feature_sets:
+        yield partial(_open_weights, store.folders[0] / BYOL_CHECKPOINT)
     tables = [each.path for each in dataset.cuts.all()]
     tables += [each.path for each in dataset.known_catalogues.all()]
-    tables += [each.path(p) for each in dataset.implant_lists.all() for p in ("implants", "rows")]
+    tables += [path for each in dataset.implant_lists.all() for path in each.paths]
     for hunt in dataset.hunts.all():
         tables += [each.path for each in hunt.acceptances.all()]
         tables += [each.scores_path for each in hunt.classifiers.all()]
         yield from (partial(getattr, each, "model") for each in hunt.classifiers.all())
+        for each in hunt.example_sets.all():
+            yield from (partial(Store([each.folder]).features, name) for name in each.feature_sets)
     yield from (partial(read_arrow, path) for path in tables)
+
+
+def _open_weights(path: Path) -> None:
+    with reading(path):
+        load_file(path)

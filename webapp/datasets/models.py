@@ -9,6 +9,7 @@ from django.db import models
 from django.urls import reverse
 
 from skyglean.ml.rankers.base import Pool
+from skyglean.sky.errors import InputError
 from skyglean.sky.store.batch import Manifest
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import read_arrow
@@ -70,6 +71,16 @@ class Dataset(models.Model):
 
     def allows(self, user: User, role: Role) -> bool:
         return self.memberships.filter(user=user, role__gte=role).exists()
+
+    def lock(self) -> None:
+        """Hold off other writers to it and to its hunts, until the transaction ends.
+
+        Whatever changes several hunts calls this first, so that no two writers wait for each other.
+        """
+        # A stronger lock would block the check of its key with which every label ends.
+        if not Dataset.objects.select_for_update(no_key=True).filter(pk=self.pk):
+            raise InputError(f"{self} was deleted.")
+        list(self.hunts.select_for_update())
 
     def open_store(self) -> Store:
         """As it stands now. `store` stays as it stood when it was first asked for."""
@@ -182,3 +193,7 @@ class ImplantList(models.Model):
     def path(self, part: str) -> Path:
         """`implants` is the list, each with its nearest `row`; `rows` is each row that is one."""
         return settings.HOME / "implants" / f"{self.file_key}.{part}.arrow"
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path("implants"), self.path("rows")]

@@ -12,7 +12,7 @@ from skyglean.webapp.datasets import deleting
 from skyglean.webapp.datasets.access import dataset_view, owners_dataset_view
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.datasets.orders import request_features
-from skyglean.webapp.explore.views import CrossmatchForm
+from skyglean.webapp.explore.forms import CrossmatchForm
 from skyglean.webapp.hunts.access import owners_hunt_view
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.jobs.models import Job, Lane

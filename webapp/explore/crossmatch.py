@@ -13,6 +13,7 @@ from skyglean.sky.matching import nearest
 from skyglean.sky.store import columns
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import read_arrow, write_arrow
+from skyglean.webapp.datasets.editions import is_new_edition
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.explore.models import KnownCatalogue
 
@@ -20,7 +21,7 @@ _KEPT = ["id", "ra_deg", "dec_deg"]
 
 
 def add_catalogue(dataset: Dataset, path: Path, radius_arcsec: float) -> str:
-    """Add a catalogue, in place of one with the same file name, and say how many match."""
+    """Add a catalogue, in place of an earlier edition of its file, and say how many match."""
     chunks = formats.read([path], formats.ReadOptions(format="catalogue"))
     table = columns.stack([chunk.catalogue for chunk in chunks])
     for name, each in ((path.name, table), (dataset.name, dataset.store.catalogue)):
@@ -30,7 +31,10 @@ def add_catalogue(dataset: Dataset, path: Path, radius_arcsec: float) -> str:
     catalogue = KnownCatalogue(dataset=dataset, source=path.name, radius_arcsec=radius_arcsec)
     write_arrow(table.select(_KEPT), catalogue.path)
     with transaction.atomic():
-        dataset.known_catalogues.filter(source=path.name).delete()
+        dataset.lock()
+        for earlier in dataset.known_catalogues.filter(source=path.name):
+            if is_new_edition(table, read_arrow(earlier.path)):
+                earlier.delete()
         catalogue.save()
     matched = len(dataset.store) - nearest_known(dataset)["name"].null_count
     return f"{matched:,} of {len(dataset.store):,} candidates match a known object."

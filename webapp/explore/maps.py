@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from django.conf import settings
 from numpy.typing import NDArray
 
-from skyglean.sky.errors import InputError
+from skyglean.sky.errors import InputError, StorageError
 from skyglean.sky.orbits.sphere import local_axes, to_direction, to_plane
-from skyglean.sky.store.columns import is_number
+from skyglean.sky.store.columns import floats, is_number
 from skyglean.sky.store.dataset import Store
 from skyglean.sky.store.files import read_arrow
 from skyglean.webapp.datasets.models import Dataset
@@ -27,8 +27,11 @@ def layout_path(dataset: Dataset) -> Path:
 
 
 def laid_out(dataset: Dataset) -> int:
-    """How many rows the map of features has."""
-    return len(read_arrow(layout_path(dataset))) if layout_path(dataset).exists() else 0
+    """How many rows the map of features has. A damaged one has none, and is laid out again."""
+    try:
+        return len(read_arrow(layout_path(dataset)))
+    except StorageError:
+        return 0
 
 
 def map_points(dataset: Dataset, name: str) -> NDArray[np.float32]:
@@ -71,7 +74,7 @@ def shading(column: pa.Array | pa.ChunkedArray) -> Shading:
         return Shading(shades.astype(np.uint8), names.to_pylist(), [])
 
     # By percentile, since astronomical columns have long tails.
-    values = np.asarray(column.cast(pa.float64(), safe=False))
+    values = floats(column)
     known = values[np.isfinite(values)]
     if not len(known):
         return Shading(np.zeros(len(values), np.uint8), [], [])

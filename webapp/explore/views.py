@@ -2,7 +2,6 @@ import json
 import uuid
 
 import numpy as np
-from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -19,6 +18,7 @@ from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.explore import maps
 from skyglean.webapp.explore.crossmatch import add_catalogue
+from skyglean.webapp.explore.forms import CrossmatchForm
 from skyglean.webapp.explore.queries import Query
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.access import hunt_view, owners_hunt_view
@@ -34,13 +34,6 @@ PAGE_SIZE = 60
 SHOWN_COLUMNS = 60
 MAX_BULK = 20_000
 _HIDDEN = ("labelled_at", "implant")
-
-
-class CrossmatchForm(forms.Form):
-    file = forms.FileField(label="Catalogue of known objects")
-    radius_arcsec = forms.FloatField(
-        label="Match within (″)", initial=2, min_value=0.001, max_value=3600
-    )
 
 
 @never_cache
@@ -108,8 +101,9 @@ def _label_chosen(request: HttpRequest, hunt: Hunt) -> str:
         raise InputError(f"{len(rows):,} of these have no label. Choose from 1 to {MAX_BULK:,}.")
     answer = request.POST.get("answer", "")
     responses = [labels.Response(row, answer=answer) for row in rows.tolist()]
-    action = labels.record(hunt, user_of(request), responses, source="labelling in bulk")
-    messages.success(request, f"Labelled {len(rows):,} as {answer}.")
+    if not (action := labels.fill_in(hunt, user_of(request), responses, "labelling in bulk")):
+        raise InputError("Those candidates have just been labelled.")
+    messages.success(request, f"Labelled {action.labels.count():,} as {answer}.")
     return str(action.key)
 
 

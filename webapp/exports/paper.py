@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from typing import BinaryIO
+from urllib.parse import unquote_plus
 
 import numpy as np
 import pyarrow as pa
@@ -110,6 +111,7 @@ def _methods(hunt: Hunt, completeness: list[tuple[str, str, str, str]]) -> str:
     context = {
         "hunt": hunt,
         "dataset": hunt.dataset,
+        "restriction": unquote_plus(hunt.restriction),
         "tally": hunt.tally(),
         "features": {name: _feature_note(hunt.dataset, name) for name in hunt.dataset.feature_sets},
         "find_answers": [answer.name for answer in hunt.answers if answer.is_find],

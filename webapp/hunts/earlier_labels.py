@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from skyglean.ml.rankers.base import TOP_SCORE
 from skyglean.sky import formats
 from skyglean.sky.errors import InputError
-from skyglean.webapp.hunts.labels import Response, record
+from skyglean.webapp.hunts.labels import Response, fill_in
 from skyglean.webapp.hunts.models import Hunt
 from skyglean.webapp.hunts.schemes import Answer
 
@@ -47,24 +47,22 @@ def import_labels(
     meant = _meanings(hunt, {vote.answer for vote in found.votes}, meanings, path.name)
     left_out = Counter(remark.reason for remark in found.skipped)
 
-    answered = set(hunt.verdicts.answered().rows())
     ballots: dict[int, dict[str | None, Answer]] = defaultdict(dict)
     rows = store.rows_of([vote.id for vote in found.votes]).tolist()
+    replaced: Counter[int] = Counter()
     for row, vote in zip(rows, found.votes, strict=True):
-        if row in answered:
-            left_out["Already labelled in this hunt"] += 1
-            continue
-        if vote.voter in ballots[row]:
-            left_out["Replaced by a later row"] += 1
+        replaced[row] += vote.voter in ballots[row]
         ballots[row][vote.voter] = meant[vote.answer]
 
     responses = [
         Response(row, answer=_consensus(hunt, list(votes.values())).name)
         for row, votes in ballots.items()
     ]
-    if responses:
-        record(hunt, user, responses, source=path.name)
-    return Outcome(len(responses), left_out)
+    action = fill_in(hunt, user, responses, path.name)
+    labelled = set(action.labels.values_list("row", flat=True) if action else ())
+    left_out["Already labelled in this hunt"] = sum(row not in labelled for row in rows)
+    left_out["Replaced by a later row"] = sum(replaced[row] for row in labelled)
+    return Outcome(len(labelled), +left_out)
 
 
 def _meanings(hunt: Hunt, words: set[str], meanings: str, file_name: str) -> dict[str, Answer]:

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.sky.store.writer import write_batch
-from skyglean.webapp.backups.lock import no_other_backup
+from skyglean.webapp.backups.lock import backup_lock
 from skyglean.webapp.hunts import labels
 from skyglean.webapp.hunts.models import ExampleSet, Hunt
 from skyglean.webapp.hunts.rankings import request_ranking
@@ -23,11 +23,10 @@ def add_candidates(hunt: Hunt, user: User, ids: Sequence[str]) -> None:
     """Those without a label get the hunt's best answer, as one step that can be undone."""
     if sum(answer.is_find and answer.is_class for answer in hunt.answers) > 1:
         raise InputError("This hunt wants several classes. Label each example on its own page.")
-    rows = set(hunt.dataset.store.require_rows(ids).tolist()) - set(hunt.verdicts.answered().rows())
-    responses = [labels.Response(row, answer=hunt.answers[-1].name) for row in sorted(rows)]
-    if not responses:
+    rows = sorted(set(hunt.dataset.store.require_rows(ids).tolist()))
+    responses = [labels.Response(row, answer=hunt.answers[-1].name) for row in rows]
+    if not labels.fill_in(hunt, user, responses, "examples"):
         raise InputError("Those candidates have labels already. Change one on its own page.")
-    labels.record(hunt, user, responses, source="examples")
 
 
 def add_stamps(hunt: Hunt, user: User, paths: Sequence[Path], lane: Lane) -> Job:
@@ -49,7 +48,7 @@ def add_stamps(hunt: Hunt, user: User, paths: Sequence[Path], lane: Lane) -> Job
     return enqueue("examples", {"hunt": hunt.pk}, title="Embedding examples", lane=lane, user=user)
 
 
-@no_other_backup()
+@backup_lock()
 def remove(hunt: Hunt, key: str) -> None:
     for examples in hunt.example_sets.filter(pk=key):
         folder = examples.folder

@@ -12,7 +12,7 @@ from skyglean.webapp.submissions import NamesField
 from skyglean.webapp.teams.models import TAG_LENGTH
 
 
-def _share(label: str, help_text: str, *shares: float) -> forms.TypedChoiceField:
+def _share(label: str, help_text: str, shares: list[float]) -> forms.TypedChoiceField:
     choices = [(0.0, "none"), *((share, f"{share:.0%}") for share in shares)]
     return forms.TypedChoiceField(label=label, help_text=help_text, choices=choices, coerce=float)
 
@@ -86,23 +86,15 @@ class SettingsForm(HuntForm):
     audit_share = _share(
         "Audits in the queue",
         "Drawn at random, to tell how many finds are left.",
-        0.02,
-        0.05,
-        0.1,
-        0.25,
-        0.5,
+        [0.02, 0.05, 0.1, 0.25, 0.5],
     )
     overlap_share = _share(
         "Seen by two people",
         "A blind second opinion, to measure agreement.",
-        0.05,
-        0.1,
-        0.2,
-        0.5,
-        1.0,
+        [0.05, 0.1, 0.2, 0.5, 1.0],
     )
     implant_share = _share(
-        "Implants in the queue", "To measure how many real sources people miss.", 0.05, 0.1, 0.25
+        "Implants in the queue", "To measure how many real sources people miss.", [0.05, 0.1, 0.25]
     )
     repeats = forms.ChoiceField(
         label="Repeated detections of one source", choices=Hunt.Repeats.choices

@@ -43,11 +43,8 @@ def record(
     hunt.lock()
     if key and (earlier := Action.objects.filter(key=key).first()):
         said = list(earlier.labels.order_by("pk").values_list("row", "kind", "answer"))
-        if (earlier.hunt, earlier.user, said) != (
-            hunt,
-            user,
-            [(a.row, a.kind, a.answer) for a in labels],
-        ):
+        asked = [(label.row, label.kind, label.answer) for label in labels]
+        if (earlier.hunt, earlier.user, said) != (hunt, user, asked):
             raise InputError("That key was used for other labels. Give each step a key of its own.")
         return earlier
 
@@ -59,6 +56,15 @@ def record(
     Hunt.objects.filter(pk=hunt.pk).update(label_count=F("label_count") + len(labels))
     _settle(hunt, action)
     return action
+
+
+@transaction.atomic
+def fill_in(hunt: Hunt, user: User, responses: Sequence[Response], source: str) -> Action | None:
+    """Record those that replace no answer, if any. So a second click adds nothing."""
+    hunt.lock()
+    answered = set(hunt.verdicts.answered().rows())
+    fresh = [response for response in responses if response.row not in answered]
+    return record(hunt, user, fresh, source=source) if fresh else None
 
 
 @transaction.atomic

@@ -104,7 +104,7 @@ class Action(models.Model):
     hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="actions")
     user = models.ForeignKey(User, models.PROTECT)
     undoes = models.OneToOneField("self", models.CASCADE, null=True, related_name="undone_by")
-    source = models.CharField(max_length=300, blank=True)  # The file, for imported labels.
+    source = models.CharField(max_length=300, blank=True)  # Empty if vetted on screen.
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

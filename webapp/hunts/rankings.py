@@ -93,7 +93,8 @@ def publish(hunt: Hunt, basis: Snapshot, result: base.Ranking) -> None:
     )
     reasons = pa.array([reason.name for reason in result.reasons], pa.string())
     write_arrow(pa.table({"row": result.leaders, "reason": reasons}), ranking.path("leaders"))
-    columns = {"score": result.scores, "predicted": result.predicted, "spread": result.spread}
+    predicted = None if result.predicted is None else result.predicted.clip(0, base.TOP_SCORE)
+    columns = {"score": result.scores, "predicted": predicted, "spread": result.spread}
     given = {
         name: pa.array(column.astype(np.float32), from_pandas=True)  # NaN becomes null.
         for name, column in columns.items()
@@ -127,5 +128,5 @@ def prediction(ranking: Ranking | None, row: int) -> str:
     (values,) = ranking.scores.slice(row, 1).to_pylist()
     if values["predicted"] is None:
         return ""
-    expected = f"{np.clip(values['predicted'], 0, base.TOP_SCORE):.1f}"
+    expected = f"{values['predicted']:.1f}"
     return f"{expected} ± {values['spread']:.1f}" if "spread" in values else expected

@@ -126,7 +126,6 @@ def progress(request: HttpRequest, hunt: Hunt) -> HttpResponse:
         "tally": hunt.tally(),
         "curve": discovery_curve(hunt, (56, 880, 324, 26)),
         "counts": [(answer, counts.get(answer.name, 0)) for answer in hunt.answers],
-        "ranking": hunt.latest_ranking(),
         "unfound": unfound,
         "audits": audit_count,
         "forecast": audits.likely_yield(hunt),

@@ -3,6 +3,7 @@
 import functools
 import logging
 import sqlite3
+import ssl
 from contextlib import closing
 
 from celery import Celery
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 @functools.cache
 def celery_app() -> Celery:
-    app = Celery("skyglean", fixups=[])
+    app = Celery("skyglean", fixups=[], set_as_current=False)
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
@@ -31,8 +32,12 @@ def celery_app() -> Celery:
         worker_redirect_stdouts=False,
         broker_connection_max_retries=None,
     )
+    url = settings.BROKER_URL or f"sqla+sqlite:///{private_file(settings.BROKER_PATH)}"
+    # Another project's CELERY_BROKER_URL would overrule a plain `broker_url`.
+    app.conf.update(broker_read_url=url, broker_write_url=url)
+    if url.startswith("rediss://"):  # Left to itself, kombu accepts any certificate.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     if settings.BROKER_URL:
-        app.conf.broker_url = settings.BROKER_URL
         app.conf.broker_transport_options = {
             "global_keyprefix": f"skyglean-{settings.INSTALLATION}:",  # One Redis may serve many.
             "max_retries": 0,  # For a sender. Workers keep trying.
@@ -42,7 +47,6 @@ def celery_app() -> Celery:
     else:
         # This transport takes no option for it, and by default looks only once a second.
         embedded.Transport.polling_interval = 0.05
-        app.conf.broker_url = f"sqla+sqlite:///{private_file(settings.BROKER_PATH)}"
     return app
 
 

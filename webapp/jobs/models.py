@@ -10,7 +10,7 @@ from skyglean.webapp.jobs.queues import Queue
 from skyglean.webapp.keys import new_key
 
 SILENCE = timedelta(seconds=45)  # What is unheard of for this long is taken for dead or lost.
-_PROCESSOR_KINDS = ("link", "map")  # Batch work that a GPU would not speed up.
+_PROCESSOR_KINDS = ("link", "map", "rescue")  # Batch work that a GPU would not speed up.
 
 
 class Lane(models.TextChoices):

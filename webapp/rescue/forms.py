@@ -40,6 +40,9 @@ class ReportForm(forms.Form):
     aperture_m = forms.FloatField(
         required=False, min_value=0.01, max_value=100, label="Aperture (m)"
     )
+    star_catalogue = forms.CharField(
+        required=False, empty_value="UNK", help_text="That of the WCS, such as Gaia3."
+    )
 
     def clean(self) -> None:
         if bool(self.cleaned_data.get("submitter")) != bool(self.cleaned_data.get("aperture_m")):

@@ -4,6 +4,7 @@ from typing import Any
 from django.db import models
 from django.urls import reverse
 
+from skyglean.sky.astrometry.tracks import NAME_PATTERN
 from skyglean.webapp.datasets.models import Dataset
 from skyglean.webapp.hunts.models import Action, Hunt
 
@@ -34,7 +35,7 @@ class Track(models.Model):
     @property
     def designation(self) -> str:
         """A name that the Minor Planet Center's formats have room for."""
-        fits = re.fullmatch(r"(?!SG\d)[A-Za-z][A-Za-z0-9]{0,6}", self.name)
+        fits = re.fullmatch(rf"(?!SG\d){NAME_PATTERN}", self.name)
         return self.name if fits else f"SG{self.number:05}"
 
     @property

@@ -17,7 +17,11 @@ OUTSIDE = "outside the measured selection function"
 
 
 def write_tracks(
-    hunt: Hunt, chosen: Iterable[Track], kind: str, submitter: ades.Submitter | None = None
+    hunt: Hunt,
+    chosen: Iterable[Track],
+    kind: str,
+    submitter: ades.Submitter | None = None,
+    star_catalogue: str = "UNK",
 ) -> str:
     """`kind` is "psv" for ADES, or "obs80"."""
     if kind not in ("psv", "obs80"):
@@ -37,7 +41,9 @@ def write_tracks(
         tracks.append(mpc.Track(track.designation, values, [remark(each) for each in detections]))
     if not tracks:
         raise InputError("There are no tracks to write.")
-    return ades.to_psv(tracks, submitter=submitter) if kind == "psv" else obs80.to_obs80(tracks)
+    if kind == "obs80":
+        return obs80.to_obs80(tracks)
+    return ades.to_psv(tracks, star_catalogue=star_catalogue, submitter=submitter)
 
 
 def summaries(hunt: Hunt, chosen: Iterable[Track]) -> list[dict[str, Any]]:

@@ -52,28 +52,42 @@ def from_candidates(hunt: Hunt, ids: Sequence[str]) -> Track:
     if not ids:
         raise InputError("Choose the candidates that are one object, in two epochs or more.")
     rows = hunt.dataset.store.require_rows(ids).tolist()
-    if taken := set(rows) & set(rows_in_tracks(hunt, hunt.dataset)):
-        raise InputError(f"{ids[rows.index(min(taken))]} is in a track already.")
     detections = candidate_detections(hunt.dataset, rows)
     fit(from_values([detection.values for detection in detections]))  # Refuse what cannot be one.
-    return add_tracks(hunt, [("", detections)])[0]
+    if not (made := add_tracks(hunt, [("", detections)])):
+        taken = set(rows) & set(rows_in_tracks(hunt, hunt.dataset))
+        raise InputError(f"{ids[rows.index(min(taken, default=rows[0]))]} is in a track already.")
+    return made[0]
 
 
 def from_file(hunt: Hunt, path: Path) -> list[Track]:
-    """A track for each object in the file. One whose name the hunt already has is left as it is."""
-    known = {name[:100] or path.stem[:100]: rows for name, rows in read_known(path).items()}
-    existing = {track.name: track for track in hunt.tracks.exclude(name="")}
-    objects = [
-        (name, [Detection(values=to_values(rows, index)) for index in range(len(rows))])
-        for name, rows in known.items()
-        if name not in existing
-    ]
-    return [existing[name] for name in known if name in existing] + add_tracks(hunt, objects)
+    """A track for each object in the file, unless the hunt has that very object already."""
+    known = {
+        name[:100] or path.stem[:100]: [to_values(rows, index) for index in range(len(rows))]
+        for name, rows in read_known(path).items()
+    }
+    for track in hunt.tracks.exclude(name=""):
+        stored = [each.values for each in track.detections.filter(row=None).order_by("pk")]
+        if known.get(track.name, stored) != stored:
+            raise InputError(
+                f"{path.name}: {track.name} has a track already, from other detections. "
+                "Delete that track, or give the object another name."
+            )
+    add_tracks(hunt, [(name, [Detection(values=each) for each in known[name]]) for name in known])
+    return [track for track in hunt.tracks.order_by("number") if track.name in known]
 
 
 @transaction.atomic
 def add_tracks(hunt: Hunt, objects: Sequence[tuple[str, list[Detection]]]) -> list[Track]:
+    """Passes over an object whose name, or one of whose candidates, is in a track already."""
     hunt.lock()
+    names = set(hunt.tracks.exclude(name="").values_list("name", flat=True))
+    taken = set(rows_in_tracks(hunt, hunt.dataset))
+    objects = [
+        (name, detections)
+        for name, detections in objects
+        if name not in names and taken.isdisjoint(each.row for each in detections)
+    ]
     last = hunt.tracks.aggregate(last=Max("number"))["last"] or 0
     tracks = Track.objects.bulk_create(
         Track(hunt=hunt, number=number, name=name)

@@ -150,8 +150,9 @@ def report(request: HttpRequest, hunt: Hunt, number: int | None = None) -> HttpR
     form = ReportForm(request.GET)
     require_valid(form)
     chosen = hunt.tracks.filter(number=number) if number else hunt.tracks.filter(error="")
-    kind = form.cleaned_data["format"]
-    text = write_tracks(hunt, chosen.order_by("number").defer("result"), kind, form.to_submitter())
+    kind, stars = form.cleaned_data["format"], form.cleaned_data["star_catalogue"]
+    chosen = chosen.order_by("number").defer("result")
+    text = write_tracks(hunt, chosen, kind, form.to_submitter(), stars)
     disposition = content_disposition_header(True, f"tracks.{kind}") or ""
     return HttpResponse(
         text, "text/plain; charset=utf-8", headers={"Content-Disposition": disposition}
@@ -174,10 +175,6 @@ def _chance(objects: int, chance_alone: float | None) -> str:
     if chance_alone is None:
         return ""
     chance = chance_among(objects, chance_alone)
-    return (
-        "under 0.01%"
-        if chance < 1e-4
-        else f"{chance:.0%}"
-        if chance > 0.1
-        else f"{100 * chance:.2g}%"
-    )
+    if chance < 1e-4:
+        return "under 0.01%"
+    return f"{chance:.0%}" if chance > 0.1 else f"{100 * chance:.2g}%"

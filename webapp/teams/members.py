@@ -44,6 +44,11 @@ def accept(invitation: Invitation, user: User) -> None:
 def set_role(membership: Membership, role: Role | None) -> None:
     """None takes the person out of the dataset. Their labels stay."""
     dataset = membership.dataset
+    dataset.lock()
+    try:
+        membership.refresh_from_db()
+    except Membership.DoesNotExist as error:
+        raise InputError("That person has just left the dataset.") from error
     if membership.role == Role.OWNER and role != Role.OWNER:
         dataset.invitations.all().delete()  # Or they could come back by a link that they made.
     if role is None:

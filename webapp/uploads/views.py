@@ -13,7 +13,7 @@ from skyglean.sky.render import Look, main_panel, to_png
 from skyglean.sky.render import render as render_panel
 from skyglean.sky.stamps import Stamp
 from skyglean.webapp.accounts.access import user_of
-from skyglean.webapp.datasets.models import Dataset
+from skyglean.webapp.datasets.models import Dataset, Role
 from skyglean.webapp.datasets.orders import ImportOrder
 from skyglean.webapp.jobs.models import Job, Lane
 from skyglean.webapp.uploads import receiving
@@ -57,7 +57,7 @@ def preview(request: HttpRequest, key: str) -> HttpResponse:
     files = {name: file for name in FILE_OPTIONS if (file := receiving.option_file(upload, name))}
     reading = {**form.reading(), **{name: str(file) for name, file in files.items()}}
 
-    datasets = Dataset.objects.visible_to(user_of(request))
+    datasets = Dataset.objects.visible_to(user_of(request), Role.OWNER)
     context: dict[str, Any] = {
         "form": form,
         "files": files,

@@ -3,7 +3,6 @@
 import json
 import re
 import zlib
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -48,7 +47,7 @@ def holds_alerts(file: File) -> bool:
             schema = pq.read_schema(file.path)
         return any(key(each.name) in _FIELDS and _is_packed(each.type) for each in schema)
     if file.kind is Kind.TEXT:
-        return bool(re.match(rb'(?s)[\s\[]*\{.*"(candidate|diaSource)"', file.start(2**14)))
+        return bool(re.match(r'(?s)[\s\[]*\{.*"(candidate|diaSource)"', file.first_text(2**14)))
     return file.kind in (Kind.AVRO, Kind.CONFLUENT)
 
 
@@ -130,7 +129,7 @@ def _is_packed(type: Any) -> bool:
 
 def _json_packets(file: File) -> Iterator[Packet]:
     """Read one packet, a list of them, or one to a line."""
-    if re.match(rb"\s*\{.*\}[ \r]*\n\s*\{", file.start(MAX_LINE_BYTES).removeprefix(BOM_UTF8)):
+    if re.match(r"\s*\{.*\} *\n\s*\{", file.first_text(MAX_LINE_BYTES)):
         with file.open_text() as stream:
             yield from (json.loads(line) for line in stream if line.strip())
     else:

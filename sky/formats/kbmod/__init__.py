@@ -10,7 +10,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from skyglean.sky.candidates import LIGHT_CURVE, Chunk, Remark
-from skyglean.sky.formats.angles import Floats, floats
 from skyglean.sky.formats.catalogues import Part, own_options, parts
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.files import Kind
@@ -20,7 +19,9 @@ from skyglean.sky.formats.roles import Roles, id_columns
 from skyglean.sky.formats.source import Pile, Source
 from skyglean.sky.formats.tables.table import Table
 from skyglean.sky.formats.wcs import tangent_cards
+from skyglean.sky.orbits.sphere import Floats
 from skyglean.sky.stamps import COADD_PREFIX, EPOCH_PREFIX, Stamp
+from skyglean.sky.store.columns import floats
 
 Cells = Mapping[str, Sequence[NDArray[Any] | None]]  # For each array column, a cell for each row.
 

@@ -9,13 +9,13 @@ import erfa
 import numpy as np
 from astropy.io import fits
 
-from skyglean.sky.formats.angles import Floats
 from skyglean.sky.formats.damage import Unreadable, blaming
 from skyglean.sky.formats.files import File, Kind
 from skyglean.sky.formats.hdus import open_fits
 from skyglean.sky.formats.options import ReadOptions
 from skyglean.sky.formats.times import header_mjd, mjd_utc
 from skyglean.sky.formats.wcs import Grid
+from skyglean.sky.orbits.sphere import Floats
 
 _NIGHT_DAYS = 0.5
 

@@ -63,7 +63,7 @@ def read_table(path: Path, text_columns: Collection[str] = ()) -> pa.Table:
 
 def open_table(file: File, options: ReadOptions, text_columns: Collection[str] = ()) -> Table:
     is_text = _text_test([*text_columns, *(options.id_column or "").split("+")])
-    start = file.start(2**14).decode("utf-8-sig", "replace").lstrip().replace("\r", "\n")
+    start = file.first_text(2**14).lstrip()
     for kind, pattern, opener in TABLE_FORMATS:
         if file.kind is kind and re.match(pattern, start):
             with blaming(file.name):

@@ -32,11 +32,8 @@ def open_hdf5_table(file: File, request: Request) -> Table:
         check_row(file.name, held[path].dtype.itemsize)
         yaml = held.get(f"{path}.__table_column_meta__", ())
         header = astropy_yaml(file, [line.decode() for line in yaml])
-        rows, dtype, meta = (
-            len(held[path]),
-            held[path].dtype,
-            dict(held[path].attrs) | header["meta"],
-        )
+        rows, dtype = len(held[path]), held[path].dtype
+        meta = dict(held[path].attrs) | header["meta"]
 
     def read() -> Iterator[pa.Table]:
         with h5py.File(file.path) as root:
