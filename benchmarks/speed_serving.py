@@ -70,7 +70,9 @@ def measure(hunt, stamps):
         for name, path in PAGES.items():
             first, figures[f"{name}_ms"] = _page_ms(page, path)
             figures["slowest_first_request_ms"] = max(first, figures["slowest_first_request_ms"])
-        figures["sky_map_drawn_ms"] = _map_ms(page)
+        figures["sky_map_drawn_ms"] = _drawn_ms(page, "map/?map=sky", ".map[aria-busy=false]")
+        for name, path in {"first_stamp": "./", "second_look": "second-look/"}.items():
+            figures[f"{name}_drawn_ms"] = _drawn_ms(page, path, ".card")
         job = django.submit(_start_import, stamps).result()
         figures["keypress_p95_ms"] = _key_press_ms(page)
         django.submit(_stop_import, job).result()
@@ -131,10 +133,10 @@ def _page_ms(page, path):
     return times[0], max(times[1:])
 
 
-def _map_ms(page):
+def _drawn_ms(page, path, selector):
     start = time.perf_counter()
-    page.goto("map/?map=sky")
-    page.wait_for_selector(".map[aria-busy=false]")
+    page.goto(path)
+    page.wait_for_selector(selector)
     return 1000 * (time.perf_counter() - start)
 
 

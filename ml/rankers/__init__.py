@@ -18,7 +18,7 @@ class Entry:
 
 
 RANKERS = {
-    "auto": Entry("auto:Auto", "learns which features matter, and needs no tuning"),
+    "auto": Entry("auto:Auto", "Gaussian process that learns which feature sets matter"),
     "gp": Entry("gaussian_process:Recommender", "Gaussian-process recommender, as in Protégé"),
     "neighbour": Entry(
         "neighbour:NeighbourScore", "isolation forest and neighbour score, as in Astronomaly"

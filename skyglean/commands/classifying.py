@@ -72,7 +72,9 @@ def train(
 
 def cut(
     name: DatasetName,
-    model: Annotated[int | None, typer.Option(help="Its number. By default, the newest.")] = None,
+    model: Annotated[
+        int | None, typer.Option(help="By default, the last you trained or applied.")
+    ] = None,
     reject_below: Annotated[float | None, typer.Option(help="The lower threshold.")] = None,
     accept_from: Annotated[float | None, typer.Option(help="The upper threshold.")] = None,
     fold: Annotated[float | None, typer.Option(help="Keep one candidate in so many.")] = None,
@@ -89,8 +91,9 @@ def cut(
     from skyglean.webapp.classifiers.orders import request_scores
     from skyglean.webapp.jobs.models import Lane
 
-    versions = find_hunt(name, question).classifiers
-    classifier = versions.filter(number=model).first() if model else versions.last()
+    hunt = find_hunt(name, question)
+    versions = hunt.classifiers
+    classifier = versions.filter(number=model).first() if model else cutting.usual_model(hunt)
     if classifier is None:
         raise InputError(f"{name} has {versions.count()} models. Make one with skyglean train.")
     if undo:
@@ -136,6 +139,7 @@ def _print_effects(classifier: "Classifier", thresholds: "Thresholds") -> None:
 
     effects = cutting.preview(classifier, thresholds)
     print(f"Model {classifier.number}, stored in {classifier.path}")
+    print("These counts leave out labelled candidates and implants.")
     print(f"Rejected, below {thresholds.reject_below:.3g}: {effects.rejected:,}")
     print(f"That is a {effects.fold:.1f}-fold cut.")
     print(f"Left to people: {effects.for_review:,}")

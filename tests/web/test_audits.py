@@ -1,6 +1,7 @@
 import io
 import zipfile
 
+import numpy as np
 import pytest
 from astropy.table import Table
 from django.urls import reverse
@@ -87,3 +88,11 @@ def test_audit_that_was_labelled_in_bulk_does_not_count(hunt, owner):
     responses = [labels.Response(audit.row, answer="0") for audit in hunt.audits.all()]
     labels.record(hunt, owner, responses, source="labelling in bulk")
     assert audits.still_unfound(hunt)[1] == 0
+
+
+def test_queue_ends_though_another_tab_holds_its_last_candidates(hunt, owner):
+    left = np.flatnonzero(~cut_mask(hunt.dataset)).tolist()
+    label(hunt, dict.fromkeys(left[5:], 1))
+    deal(hunt, "forgotten tab", keep=left[:5], want=0)
+    vet_in_rounds(hunt, owner, 2)
+    assert deal(hunt, "tab", keep=[], want=5).offers == []

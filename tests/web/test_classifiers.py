@@ -183,6 +183,9 @@ def test_model_is_retrained_as_labels_arrive(hunt, owner):
         work()
         assert hunt.classifiers.count() == versions
     assert hunt.classifiers.last().bogus_labels == len(rows)
+    assert cutting.usual_model(hunt).number == 1
+    cutting.apply(hunt.classifiers.last(), cutting.choose(hunt.classifiers.last()), owner)
+    assert cutting.usual_model(hunt).number == 2
 
 
 def test_alarm_fires_for_a_model_that_loses_bright_real_sources(client, hunt, owner):

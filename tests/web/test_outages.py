@@ -8,6 +8,7 @@ from unittest import mock
 import numpy as np
 import pyarrow as pa
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.urls import reverse
 
@@ -22,6 +23,8 @@ from skyglean.webapp.explore.maps import laid_out, layout_path
 from skyglean.webapp.hunts import examples, labels
 from skyglean.webapp.jobs import broker, lifecycle
 from skyglean.webapp.jobs.models import Job
+from skyglean.webapp.uploads.models import Upload
+from skyglean.webapp.uploads.receiving import write_piece
 from skyglean.workers.housekeeping import clear_abandoned, tidy
 from tests.samples import write_features, write_noise
 from tests.web.driving import answers_of, label, run_import, work
@@ -171,3 +174,12 @@ def test_damaged_example_stamps_are_named(stamp_hunt, owner, tmp_path):
     path = stamp_hunt.example_sets.get().folder / "morphology-00000.npy"
     path.unlink()
     assert damaged_files(stamp_hunt.dataset) == [path]
+
+
+def test_upload_that_fills_the_disk_is_taken_off_it(owner):
+    upload, piece = Upload.objects.create(user=owner), SimpleUploadedFile("a", b"a")
+    write_piece(upload, "input/a", 0, piece)
+    full = mock.patch("shutil.copyfileobj", side_effect=OSError(errno.ENOSPC, "No space"))
+    with full, pytest.raises(InputError, match="No space"):
+        write_piece(upload, "input/b", 0, piece)
+    assert not upload.folder.exists()

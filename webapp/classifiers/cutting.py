@@ -16,8 +16,15 @@ from skyglean.webapp.classifiers.models import Application, Classifier
 from skyglean.webapp.datasets.cuts import make_cut
 from skyglean.webapp.datasets.implants import implant_mask
 from skyglean.webapp.datasets.models import Cut
-from skyglean.webapp.hunts.models import Acceptance
+from skyglean.webapp.hunts.models import Acceptance, Hunt
 from skyglean.webapp.hunts.rankings import request_rankings
+
+
+def usual_model(hunt: Hunt) -> Classifier | None:
+    """The newest that somebody trained or applied, and so never one that nobody has looked at."""
+    versions = hunt.classifiers.reverse()
+    wanted = (v for v in versions if not v.order.get("is_routine") or v.standing_application())
+    return next(wanted, None)
 
 
 def choose(

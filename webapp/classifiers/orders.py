@@ -1,6 +1,6 @@
 """Ask for a model to be trained, or to score a later batch."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -25,6 +25,7 @@ class TrainingOrder:
     group_by: str = ""  # A column that names each candidate's object or field.
     negatives: str = ""  # The key of a dataset that is all bogus, as from reversed velocities.
     recipe: dict[str, Any] = field(default_factory=dict)  # The fields of `Recipe`.
+    is_routine: bool = False  # Nobody asked for it: it follows the labels.
 
     def submit(self, hunt: Hunt, user: User, lane: Lane) -> Job:
         self.check(hunt, user)
@@ -66,4 +67,5 @@ def retrain_if_due(hunt_key: str) -> None:
     unfinished = Job.objects.filter(kind="train", subject=hunt_key).exclude(state=Job.State.DONE)
     if fresh.count() >= enough and not unfinished.exists():
         # Unchecked, so that an order which no longer holds fails where its owner will see it.
-        TrainingOrder(**newest.order).enqueue(newest.hunt, newest.user, Lane.BATCH)
+        order = replace(TrainingOrder(**newest.order), is_routine=True)
+        order.enqueue(newest.hunt, newest.user, Lane.BATCH)

@@ -34,7 +34,9 @@ def draw_audits(hunt: Hunt, scores: NDArray[np.floating], number: int) -> None:
     eligible, archived = undecided_mask(hunt), cut_mask(hunt.dataset)
     eligible[waiting] = False
     # Audits of the archive alone would keep the queue from ever ending.
-    if not (eligible & ~archived).any():
+    to_deal = eligible & ~archived
+    to_deal[[row for row in hunt.holds.values_list("row", flat=True) if row < len(scores)]] = False
+    if not to_deal.any():
         return
     random = np.random.default_rng([int(hunt.pk, 16), number])
     drawn = draw(scores, eligible, archived & eligible, wanted, hunt.tally().finds, random)

@@ -36,12 +36,12 @@ class SearchForm(forms.Form):
 
 class ReportForm(forms.Form):
     format = forms.ChoiceField(choices=[("psv", "ADES PSV"), ("obs80", "80-column lines")])
-    submitter = forms.CharField(required=False, help_text="For the headers of a submission.")
+    submitter = forms.CharField(required=False, label="Submitter, if any")
     aperture_m = forms.FloatField(
         required=False, min_value=0.01, max_value=100, label="Aperture (m)"
     )
     star_catalogue = forms.CharField(
-        required=False, empty_value="UNK", help_text="That of the WCS, such as Gaia3."
+        required=False, empty_value="UNK", widget=forms.TextInput({"placeholder": "such as Gaia3"})
     )
 
     def clean(self) -> None:

@@ -7,7 +7,7 @@ from django.core.exceptions import SuspiciousFileOperation
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.utils import validate_file_name
 
-from skyglean.sky.errors import InputError
+from skyglean.sky.errors import InputError, is_disk_full
 from skyglean.webapp.uploads.models import Upload
 
 INPUT = "input"  # The folder for the candidates. Each option that names a file has its own.
@@ -25,6 +25,8 @@ def write_piece(upload: Upload, name: str, offset: int, piece: "UploadedFile[byt
     except (SuspiciousFileOperation, ValueError) as error:
         raise InputError(f"{name!r} cannot be used as a file's name.") from error
     except OSError as error:
+        if is_disk_full(error):  # What has come so far would keep everybody's labels out.
+            shutil.rmtree(upload.folder, ignore_errors=True)
         raise InputError(f"{name} could not be stored: {error.strerror}.") from error
 
 
