@@ -13,7 +13,8 @@ test: $(INSTALLED)
 
 # Whatever touches the database or the broker, again on PostgreSQL and Redis.
 test-cluster: $(INSTALLED)
-	TEST_ON_CLUSTER=1 $(PYTEST) tests/web $(addprefix tests/journeys/test_,faults.py rescue.py team.py)
+	TEST_ON_CLUSTER=1 $(PYTEST) tests/web tests/journeys/test_faults.py tests/journeys/test_team.py \
+		-k '(web and not manual) or killed or three_people'
 
 lint: $(INSTALLED) layout
 	$(BIN)/ruff check .

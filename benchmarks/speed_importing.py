@@ -73,8 +73,8 @@ def reading(folder, count, seed):
         figures[f"read_{name}_per_second"] = rows / (time.perf_counter() - start)
         assert rows == count, name
         if name == "mosaic":
-            ours = seconds(list, read(paths, ReadOptions(**options)))
-            figures["mosaic_ratio"] = seconds(_cut_with_astropy, *paths) / ours
+            ours = seconds(_drain, read(paths, ReadOptions(**options)))
+            figures["mosaic_ratio"] = seconds(_drain, _cut_with_astropy(*paths)) / ours
         shutil.rmtree(scratch)
     return figures
 
@@ -84,7 +84,13 @@ def _cut_with_astropy(mosaic, catalogue):
     pixels, header = fits.getdata(mosaic, header=True)
     wcs, table = WCS(header), Table.read(catalogue)
     places = zip(*wcs.world_to_pixel_values(table["ra"], table["dec"]), strict=True)
-    return [Cutout2D(pixels, place, files.SIDE, wcs, "partial", copy=True) for place in places]
+    yield from (Cutout2D(pixels, place, files.SIDE, wcs, "partial", copy=True) for place in places)
+
+
+def _drain(made):
+    """Neither side keeps its stamps, as an import does not."""
+    for _ in made:
+        pass
 
 
 def tables(folder, size, seed):

@@ -1,7 +1,7 @@
 """What the views that take a small form or file have in common."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 
 from skyglean.sky.errors import InputError
+from skyglean.sky.formats.apart import apart
 
 
 class NamesField(forms.CharField):
@@ -34,9 +35,15 @@ class NamesField(forms.CharField):
 
 
 @contextmanager
-def on_disk(file: "UploadedFile[bytes]") -> Iterator[Path]:
+def on_disk(
+    file: "UploadedFile[bytes]", read: Callable[[Path], object] | None = None
+) -> Iterator[Path]:
+    """A table can swell without bound, so give its reader, to be tried in another process."""
     with tempfile.TemporaryDirectory(dir=settings.HOME) as folder:
-        yield Path(folder, FileSystemStorage(folder).save(file.name, file))
+        path = Path(folder, FileSystemStorage(folder).save(file.name, file))
+        if read:
+            apart(read, path)
+        yield path
 
 
 @contextmanager

@@ -30,6 +30,8 @@ def blaming(place: str, reason: str = DAMAGED) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        if isinstance(error, MemoryError):
+            raise Unreadable(place, "It is too large to be read into memory") from error
         if isinstance(error, UnicodeDecodeError):
             raise Unreadable(place, "The text is not UTF-8", "Save it as UTF-8.") from error
         if isinstance(error, OSError) and error.strerror:

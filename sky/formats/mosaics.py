@@ -65,7 +65,7 @@ class _Cutter:
             plane = planes.stop
             for placed in self._place(part, layer):
                 x0, y0 = placed.corners(size)
-                pixels[placed.rows, planes] = placed.tile.cut(x0, y0, size)
+                placed.tile.cut(x0, y0, [pixels[row, planes] for row in placed.rows.tolist()], size)
                 firsts.append(placed.only(layers_cut[placed.rows] == 0))
                 layers_cut[placed.rows] += 1
         stamps: dict[int, Stamp] = {}

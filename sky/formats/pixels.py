@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from skyglean.sky.errors import InputError
 from skyglean.sky.formats.damage import Unreadable
 from skyglean.sky.formats.options import ReadOptions
-from skyglean.sky.stamps import BAD_PIXEL_MARKER, TRIPLET, Stamp
+from skyglean.sky.stamps import BAD_PIXEL_MARKER, TRIPLET, Stamp, measured
 
 MAX_STAMP_BYTES = 256 * 2**20
 
@@ -40,9 +40,10 @@ def cut(image: Any, x0: int, y0: int, height: int, width: int) -> NDArray[Any]:
 
 def without_markers(stamp: Stamp) -> Stamp:
     """Blank the pixels whose value only marks them as bad."""
-    if stamp.is_picture or not (is_marker := np.abs(stamp.pixels) >= BAD_PIXEL_MARKER).any():
+    # One fast pass finds nearly all stamps clean: a marker or a NaN spoils the sum of squares.
+    if stamp.is_picture or np.vdot(stamp.pixels, stamp.pixels) < BAD_PIXEL_MARKER:
         return stamp
-    return replace(stamp, pixels=np.where(is_marker, np.float32(np.nan), stamp.pixels))
+    return replace(stamp, pixels=measured(stamp.pixels))
 
 
 def centred_corner(shape: Sequence[int], height: int, width: int) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from astropy.coordinates import angular_separation
 from numpy.lib.format import open_memmap
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from skyglean.sky.errors import InputError
@@ -61,18 +60,17 @@ class Tile:
         nearest = np.min([x + 0.5, y + 0.5, width - 0.5 - x, height - 0.5 - y], axis=0)
         return np.nan_to_num(nearest, nan=-np.inf)
 
-    def cut(self, x0: Ints, y0: Ints, size: int) -> NDArray[np.float32]:
-        """Return (stamp, plane, y, x), with NaN beyond the edges."""
-        stamps = np.empty((len(x0), len(self.bands), size, size), np.float32)
+    def cut(self, x0: Ints, y0: Ints, stamps: Sequence[NDArray[np.float32]], size: int) -> None:
+        """Fill each stamp (plane, y, x), with NaN beyond the edges."""
+        height, width = self.shape
+        is_whole = (np.minimum(x0, y0) >= 0) & (x0 + size <= width) & (y0 + size <= height)
         with blaming(self.file.name), self._pixels(len(x0) * size) as pixels:
-            is_whole = (np.minimum(x0, y0) >= 0) & isinstance(pixels, np.ndarray)
-            is_whole &= (x0 + size <= self.shape[1]) & (y0 + size <= self.shape[0])
-            if is_whole.any():
-                windows = sliding_window_view(pixels.reshape(-1, *self.shape), (size, size), (1, 2))
-                stamps[is_whole] = windows[:, y0[is_whole], x0[is_whole]].swapaxes(0, 1)
-            for row in np.flatnonzero(~is_whole):
-                stamps[row] = cut(pixels, int(x0[row]), int(y0[row]), size, size)
-        return stamps
+            is_whole &= isinstance(pixels, np.ndarray)
+            for stamp, x, y, whole in zip(stamps, x0.tolist(), y0.tolist(), is_whole, strict=True):
+                if whole:
+                    stamp[:] = pixels[..., y : y + size, x : x + size]
+                else:
+                    stamp[:] = cut(pixels, x, y, size, size)
 
     @contextmanager
     def _pixels(self, rows_wanted: int) -> Iterator[Any]:

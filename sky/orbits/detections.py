@@ -98,12 +98,11 @@ def _vectors(table: pa.Table, names: tuple[str, ...]) -> Floats:
 
 
 def _text(table: pa.Table, name: str, digits: int = 0) -> NDArray[np.str_]:
-    """Restore to `digits` any number whose leading zeros a spreadsheet has dropped."""
+    """Restore to `digits` any number that a spreadsheet has robbed of zeros, or given a point."""
     if name not in table.column_names:
         return np.broadcast_to("", len(table))
     text = table[name].cast(pa.string()).fill_null("")
     distinct = pc.unique(text)
-    words = [
-        word.zfill(digits) if word.isdigit() else word.strip() for word in distinct.to_pylist()
-    ]
+    bare = (word.strip().removesuffix(".0") for word in distinct.to_pylist())
+    words = [word.zfill(digits) if word.isdigit() else word for word in bare]
     return np.array(words, dtype=str)[pc.index_in(text, distinct).to_numpy()]

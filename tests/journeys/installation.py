@@ -20,6 +20,7 @@ from tests import servers
 
 COMMAND = [sys.executable, "-P", "-m", "skyglean"]
 CHECKOUT = Path(__file__).parents[2]
+OURS = re.compile("SKYGLEAN_|DJANGO_|PYTHONSAFEPATH")  # Set in this process, and not by a user.
 
 
 def wait_for(condition, seconds=90):
@@ -34,7 +35,7 @@ class Installation:
     def __init__(self, home, on_cluster=servers.IS_WANTED_THROUGHOUT):
         self.home = home
         self.environment = {
-            **{name: value for name, value in os.environ.items() if "SKYGLEAN_" not in name},
+            **{name: value for name, value in os.environ.items() if not OURS.match(name)},
             **(servers.cluster_settings() if on_cluster else {}),
             "SKYGLEAN_HOME": str(home),
             "OMP_NUM_THREADS": "1",

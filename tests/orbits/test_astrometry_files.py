@@ -120,8 +120,9 @@ def test_a_track_that_the_mpc_could_not_use_is_refused(name, detections, message
         Track(name, detections)
 
 
-def test_a_table_may_come_from_a_spreadsheet(read):
-    known = read("Name;Date-Obs;RA;Dec;stn;mag\n007;2023-02-25 12:00;01:00:00;-00:30:00;24;99\n")
+@pytest.mark.parametrize("stn", ["24", "24.0"])
+def test_a_table_may_come_from_a_spreadsheet(read, stn):
+    known = read(f"Name;Date-Obs;RA;Dec;stn;mag\n007;2023-02-25 12:00;01:00:00;-00:30:00;{stn};99")
     row = known["007"]
     assert (row.mjd_utc, row.ra_deg, row.dec_deg, row.obscode) == (60000.5, 15, -0.5, "024")
     assert np.isnan(row.mag)

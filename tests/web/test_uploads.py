@@ -1,7 +1,15 @@
+import io
+import os
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
+from skyglean.sky.errors import InputError
+from skyglean.sky.formats import apart
 from skyglean.webapp.datasets.models import Dataset
 from tests.web.driving import work
 
@@ -63,3 +71,25 @@ def test_option_cannot_name_a_file_on_the_server(client, urls, tmp_path):
 def test_suggested_name_is_never_an_existing_dataset(client, urls, hunt):
     send(client, urls, "input/Survey.csv", TABLE)
     assert client.get(urls["preview"]).context["form"]["name"].value() == "Survey 2"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's memory")
+def test_file_that_swells_past_the_cap_is_refused_and_others_are_read(
+    client, urls, hunt, monkeypatch
+):
+    monkeypatch.setattr(apart, "MOST_BYTES", 2 * 2**30)
+    repeats = pa.DictionaryArray.from_arrays([0] * 400, ["x" * 2**23])
+    stream = io.BytesIO()
+    pq.write_table(pa.table({"id": range(400), "label": repeats}), stream, store_schema=False)
+
+    send(client, urls, "input/swelling", stream.getvalue())
+    assert "too large" in client.get(urls["preview"]).text
+    for content, outcome in ((stream.getvalue(), "too large"), (TABLE, "0 of 30")):
+        form = {"file": SimpleUploadedFile("known", content), "radius_arcsec": 2}
+        address = reverse("crossmatch", args=[hunt.dataset_id])
+        assert outcome in client.post(address, form, follow=True).text
+
+
+def test_parser_that_crashes_takes_only_its_own_process_down():
+    with pytest.raises(InputError, match="damaged"):
+        apart.apart(os._exit, 1)

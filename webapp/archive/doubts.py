@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skyglean.ml.rankers.base import best
 from skyglean.ml.realbogus.doubt import doubt, psf_likeness
@@ -25,8 +26,10 @@ def doubtful_rejects(hunt: Hunt) -> dict[int, str]:
     snr, liked = np.abs(store.numbers("snr")), np.full(len(store), np.nan)
     if newest := hunt.classifiers.last():
         liked[: len(newest.scores)] = newest.scores.probability[: len(store)]
-    rows = best(doubt(snr, np.full(len(store), np.nan), liked), waiting, SHORTLIST)
-    likeness = np.array([_likeness(store, row) for row in rows.tolist()])
+    rough = np.zeros(len(store))
+    rough[waiting] = doubt(snr[waiting], np.array(np.nan), liked[waiting])
+    rows = best(rough, waiting, SHORTLIST)
+    likeness = _likeness(store, rows.tolist())
     order = np.argsort(-doubt(snr[rows], likeness, liked[rows]), kind="stable")
     return {int(rows[i]): _explain(snr[rows[i]], likeness[i], liked[rows[i]]) for i in order}
 
@@ -37,9 +40,17 @@ def looked_at_again(hunt: Hunt) -> list[int]:
     )
 
 
-@functools.lru_cache(maxsize=20 * SHORTLIST)
-def _likeness(store: Store, row: int) -> float:
-    return float(psf_likeness([store.stamp(row)])[0])
+def _likeness(store: Store, rows: list[int]) -> NDArray[np.float64]:
+    known = _measured(store)
+    fresh = [row for row in rows if row not in known]
+    known.update(zip(fresh, psf_likeness([store.stamp(row) for row in fresh]), strict=True))
+    return np.array([known[row] for row in rows])
+
+
+@functools.lru_cache(maxsize=8)
+def _measured(store: Store) -> dict[int, float]:
+    """By row. After the first request, only a few of the shortlist are new."""
+    return {}
 
 
 def _explain(snr: float, likeness: float, liked: float) -> str:

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from skyglean.ml.realbogus.thresholds import Thresholds
 from skyglean.sky.errors import InputError
+from skyglean.sky.stacks.implants import read_implants
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.classifiers import cutting, losses, plots
 from skyglean.webapp.classifiers.forms import ImplantForm, ThresholdForm, TrainingForm
@@ -96,7 +97,7 @@ def upload_implants(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     form = ImplantForm(request.POST, request.FILES)
     with errors_as_messages(request):
         require_valid(form)
-        with on_disk(form.cleaned_data["file"]) as path:
+        with on_disk(form.cleaned_data["file"], read_implants) as path:
             outcome = import_implants(hunt.dataset, path, form.cleaned_data["radius_arcsec"])
         messages.success(request, outcome)
     return redirect("classifiers", hunt.pk)

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from skyglean.sky import formats
 from skyglean.sky.errors import InputError
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.access import owners_dataset_view
@@ -165,7 +166,7 @@ def crossmatch(request: HttpRequest, dataset: Dataset) -> HttpResponse:
     form = CrossmatchForm(request.POST, request.FILES)
     with errors_as_messages(request):
         require_valid(form)
-        with on_disk(form.cleaned_data["file"]) as path:
+        with on_disk(form.cleaned_data["file"], formats.read_table) as path:
             messages.success(
                 request, add_catalogue(dataset, path, form.cleaned_data["radius_arcsec"])
             )

@@ -1,4 +1,5 @@
 import uuid
+from functools import partial
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -7,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from skyglean.sky import formats
 from skyglean.sky.formats import ReadOptions
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.datasets.access import owners_dataset_view, require
@@ -65,8 +67,8 @@ def upload_labels(request: HttpRequest, hunt: Hunt) -> HttpResponse:
     with errors_as_messages(request):
         require_valid(form)
         file, answers = form.cleaned_data.pop("file"), form.cleaned_data.pop("answers")
-        with on_disk(file) as path:
-            options = ReadOptions(**form.cleaned_data)
+        options = ReadOptions(**form.cleaned_data)
+        with on_disk(file, partial(formats.read_labels, options=options)) as path:
             outcome = import_labels(hunt, user_of(request), path, options, answers)
         messages.success(request, str(outcome))
     return redirect("hunt-settings", hunt.pk)

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from skyglean.sky.astrometry.reading import read_known
 from skyglean.sky.errors import InputError
 from skyglean.webapp.accounts.access import user_of
 from skyglean.webapp.hunts.access import hunt_view
@@ -73,7 +74,7 @@ def start_search(request: HttpRequest, hunt: Hunt) -> HttpResponse:
                 )
             ]
         elif form.cleaned_data["file"]:
-            with on_disk(form.cleaned_data["file"]) as path:
+            with on_disk(form.cleaned_data["file"], read_known) as path:
                 made = tracks.from_file(hunt, path)
         else:
             raise InputError("Choose a file of known detections.")

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from skyglean.sky import formats
 from skyglean.sky.errors import InputError
+from skyglean.sky.formats.apart import apart
 from skyglean.sky.render import Look, main_panel, to_png
 from skyglean.sky.render import render as render_panel
 from skyglean.sky.stamps import Stamp
@@ -64,7 +65,7 @@ def preview(request: HttpRequest, key: str) -> HttpResponse:
         "existing": datasets.filter(name=form.cleaned_data.get("name")).first(),
     }
     try:
-        found = formats.inspect([path], formats.ReadOptions(**reading))
+        found = apart(formats.inspect, [path], formats.ReadOptions(**reading))
         if "confirm" in request.POST and form.is_valid():
             return redirect(_submit(upload, form, path, reading))
     except InputError as error:
