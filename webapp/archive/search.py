@@ -59,11 +59,8 @@ def searched(hunt: Hunt, query: QueryDict, limit: int | None = None) -> Found:
     if chosen:
         keep &= np.array([shelf is chosen for shelf in everything])[numbers]
     if form.is_valid() and form.is_used:
-        scores = np.concatenate([shelf.scores for shelf in everything])
-        keep &= (
-            _in_ranges(hunt, form.cleaned_data, rows, scores)
-            & form.inside(hunt.dataset.store)[rows]
-        )
+        keep &= _in_ranges(hunt, form.cleaned_data, rows, everything)
+        keep &= form.inside(hunt.dataset.store)[rows]
     places = np.flatnonzero(keep)
     if sum(len(shelf.rows) > 0 for shelf in everything if shelf.cut) > 1:  # Cuts may overlap.
         places = places[np.sort(np.unique(rows[places], return_index=True)[1])]
@@ -73,13 +70,16 @@ def searched(hunt: Hunt, query: QueryDict, limit: int | None = None) -> Found:
 
 
 def _in_ranges(
-    hunt: Hunt, asked: dict[str, Any], rows: NDArray[np.int64], scores: NDArray[np.float64]
+    hunt: Hunt, asked: dict[str, Any], rows: NDArray[np.int64], everything: list[Shelf]
 ) -> NDArray[np.bool_]:
     store, keep = hunt.dataset.store, np.ones(len(rows), bool)
     for name in RANGES:
         low, high = asked[f"{name}_from"], asked[f"{name}_to"]
         if low is not None or high is not None:
-            values = scores if name == "score" else store.numbers(name)[rows]
+            if name == "score":
+                values = np.concatenate([shelf.scores for shelf in everything])
+            else:
+                values = store.numbers(name)[rows]
             keep &= values >= (-np.inf if low is None else low)
             keep &= values <= (np.inf if high is None else high)
     return keep
