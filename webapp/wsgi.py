@@ -2,9 +2,10 @@
 
 import os
 
-from astropy.utils import data
 from django.core.wsgi import get_wsgi_application
 
+from skyglean.sky.formats.offline import forbid_downloads
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "skyglean.webapp.settings")
-data.conf.allow_internet = False  # No uploaded file may make astropy fetch anything.
+forbid_downloads()
 application = get_wsgi_application()

@@ -2,11 +2,11 @@
 
 import warnings
 
-from astropy.utils import data
 from celery.exceptions import SecurityWarning
 from django.db import close_old_connections
 
 from skyglean.ml.rankers import DEFAULT_RANKER, make_ranker
+from skyglean.sky.formats.offline import forbid_downloads
 from skyglean.webapp.jobs.broker import TASK_NAME, celery_app
 from skyglean.webapp.jobs.queues import Queue
 from skyglean.workers.runner import Progress, run_job
@@ -21,7 +21,7 @@ def run(job_id: str) -> None:
 
 
 def work(queue: str) -> None:
-    data.conf.allow_internet = False  # No uploaded file may make astropy fetch anything.
+    forbid_downloads()
     if queue == Queue.INTERACTIVE:
         make_ranker(DEFAULT_RANKER)  # Load its libraries now, and not on somebody's first label.
     # Celery warns root users on account of pickle, and this app accepts only JSON.

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import psutil
 
 from skyglean.sky.errors import InputError
+from skyglean.sky.formats.offline import forbid_downloads
 
 MOST_BYTES = psutil.virtual_memory().total // 2
 
@@ -33,6 +34,7 @@ def apart(read: Callable[..., T], *arguments: Any) -> T:
 def _capped(most_bytes: int, read: Callable[..., T], *arguments: Any) -> T:
     with suppress(ValueError):  # There is a lower cap already, or this is macOS.
         resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
+    forbid_downloads()
     try:
         return read(*arguments)
     except InputError as error:

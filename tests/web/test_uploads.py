@@ -1,5 +1,6 @@
 import io
 import os
+import pkgutil
 import sys
 
 import pyarrow as pa
@@ -93,3 +94,7 @@ def test_file_that_swells_past_the_cap_is_refused_and_others_are_read(
 def test_parser_that_crashes_takes_only_its_own_process_down():
     with pytest.raises(InputError, match="damaged"):
         apart.apart(os._exit, 1)
+
+
+def test_process_that_reads_an_upload_may_not_download():
+    assert apart.apart(pkgutil.resolve_name, "astropy.utils.data:conf.allow_internet") is False
